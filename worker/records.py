@@ -1,0 +1,168 @@
+"""What goes in and what comes out: `Post` and `Verdict`. `schemas/` is generated from these."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypedDict
+
+from worker.errors import BadPostError, Reason
+
+MAX_TEXT_LENGTH = 100_000
+MAX_DEPTH = 64
+TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels"
+UNKNOWN_LANGUAGE = "und"
+
+Label = Literal["HOF", "NOT"]
+Category = Literal["HATE", "OFFN", "PRFN"]
+Target = Literal["TIN", "UNT"]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
+
+
+class Source(TypedDict):
+    """Where in Kafka a post was read."""
+
+    topic: str
+    partition: int
+    offset: int
+
+
+class Span(TypedDict):
+    """Code points `start` to `end` of the original text, and their share in the flag."""
+
+    start: int
+    end: int
+    weight: float
+
+
+class Post(BaseModel):
+    """A social-media post, in the form in which it is scored."""
+
+    id: str | None = Field(None, description="A number is read as its digits.")
+    text: str = Field(max_length=MAX_TEXT_LENGTH)
+    lang: str | None = Field(None, description="A BCP 47 tag.")
+    author: Any = Field(None, description="Any JSON; copied to the verdict.")
+    created_at: Any = Field(None, description="Any JSON; copied to the verdict.")
+    meta: dict[str, Any] = Field(
+        default_factory=dict, description="Copied to the verdict, with every field not named here."
+    )
+    source: SkipJsonSchema[Source | None] = None
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Any], source: Source | None = None) -> Self:
+        """Build a post from a JSON object. Only `text` and the limits raise `BadPostError`.
+
+        An optional field that cannot be used as it is never costs the post its verdict: it is
+        kept under `meta`.
+        """
+        text = fields.get("text")
+        if not isinstance(text, str):
+            found = "missing" if text is None else f"of type {type(text).__name__}, not a string"
+            raise BadPostError(Reason.NO_TEXT, f"the text is {found}")
+        if len(text) > MAX_TEXT_LENGTH:
+            raise BadPostError(
+                Reason.TOO_LONG,
+                f"the text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}",
+            )
+        rest = _portable(fields, 1)
+        text, post_id = rest.pop("text"), _post_id(rest.pop("id", None))
+        author, created_at = rest.pop("author", None), rest.pop("created_at", None)
+        declared = rest.pop("lang", None)
+        lang = _language_tag(declared) if type(declared) is str and len(declared) < 36 else None
+        if declared and lang is None:
+            rest["lang"] = declared
+        given = rest.get("meta")
+        if type(given) is dict and rest.keys().isdisjoint(given):
+            rest |= rest.pop("meta")
+        if post_id is None and source:
+            post_id = "{topic}-{partition}-{offset}".format_map(source)
+        return cls(
+            id=post_id,
+            text=text,
+            lang=lang,
+            author=author,
+            created_at=created_at,
+            meta=rest,
+            source=source,
+        )
+
+
+class Verdict(BaseModel):
+    """What postsieve decided about one post."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    schema_version: Literal[1] = 1
+    verdict_id: str = Field(
+        description="A hash of id, text, declared language, model and policy: equal in duplicates."
+    )
+    id: str
+    text: str | None
+    truncated: bool = Field(False, description="This record's copy of the post was shortened.")
+    lang: str = Field(description="A BCP 47 tag; `und` if unknown.")
+    lang_supported: bool | None = Field(
+        description="Whether the model was trained for `lang`; null if that is unknown."
+    )
+    author: Any
+    created_at: Any
+    flagged: bool
+    label: Label
+    score: float = Field(description="The calibrated probability of HOF.")
+    threshold: float
+    category: Category | None
+    target: Target | None
+    scores: dict[str, float] = Field(description="Sub-task B and C probabilities, given HOF.")
+    evidence: list[Span]
+    queues: list[str]
+    reason: Literal["score", "near_miss", "audit", "deny_term"] | None
+    model: str
+    policy: str
+    source: Source | None
+    meta: dict[str, Any]
+
+    def to_json(self) -> bytes:
+        """The verdict as one line of UTF-8 JSON."""
+        return self.__pydantic_serializer__.to_json(self)
+
+
+def _portable(value: Any, depth: int) -> Any:
+    """Copy a value as JSON that any consumer can parse: no lone surrogate, NaN or deep nest."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if not isinstance(value, dict | list | tuple | Mapping):
+        return str(value)
+    if depth > MAX_DEPTH:
+        raise BadPostError(Reason.TOO_DEEP, TOO_DEEP)
+    if isinstance(value, list | tuple):
+        return [_portable(item, depth + 1) for item in value]
+    return {_portable(str(key), depth): _portable(item, depth + 1) for key, item in value.items()}
+
+
+def _post_id(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value or None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+@lru_cache(maxsize=1024)
+def _language_tag(declared: str) -> str | None:
+    """Spell a tag as BCP 47 does (`DE_at` is `de-AT`); None if it is not one."""
+    tag = declared.strip().lower().replace("_", "-")
+    if not _LANGUAGE_TAG.fullmatch(tag):
+        return None
+    language, *subtags = tag.split("-")
+    cased = (s.title() if len(s) == 4 else s.upper() if len(s) == 2 else s for s in subtags)
+    return "-".join([language, *cased])
