@@ -1,24 +1,83 @@
-"""What a file reader is given and what it yields."""
+"""What the file reader is told, and what it yields."""
 
-from dataclasses import dataclass
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
 
-from worker.errors import BadPostError
-from worker.inputs.formats import InputFormat
+from worker.errors import BadPostError, FileError
+from worker.inputs.fields import Fields
+from worker.inputs.formats import TEXT, InputFormat
 from worker.inputs.skips import Skip
 from worker.records import Post
+
+FILE_FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "text")
+
+# What a file holds at one line: a record as Kafka would carry it, a post's fields, or neither.
+Content = bytes | Fields | BadPostError
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    input_format: InputFormat = InputFormat.parse("posts")  # noqa: RUF009
+    """How to read a file. A column is given by its name or its number, from 1."""
+
+    input_format: InputFormat = field(default_factory=InputFormat.parse)
     text_column: str | int | None = None
     label_column: str | int | None = None
     file_format: str | None = None
     progress: bool = False
 
 
-@dataclass(frozen=True)
+DEFAULT_OPTIONS = ReadOptions()
+
+
+@dataclass(frozen=True, slots=True)
 class Row:
+    """One row of a file. `line` is where it starts, from 1."""
+
     line: int
     outcome: Post | Skip | BadPostError
-    record: bytes
+    _content: Content = field(repr=False)
+    _format: InputFormat = field(repr=False)
+    _path: Path | None = field(repr=False)
+
+    @classmethod
+    def of(cls, line: int, content: Content, input_format: InputFormat, path: Path | None) -> Self:
+        outcome: Post | Skip | BadPostError
+        try:
+            if isinstance(content, bytes):
+                outcome = input_format.read(content)
+            else:
+                outcome = Post.from_fields(content) if isinstance(content, dict) else content
+        except BadPostError as error:
+            outcome = error
+        return cls(line, outcome, content, input_format, path)
+
+    @property
+    def record(self) -> bytes:
+        """The bytes from which a worker with the same input format gets this outcome.
+
+        Raises `FileError` if there are none: the format cannot carry the row, or it is broken.
+        """
+        if isinstance(self._content, bytes):
+            return self._content
+        where = f"{file_name(self._path)}: line {self.line}"
+        if not isinstance(self.outcome, Post):
+            raise FileError(f"{where}: {self.outcome}")
+        if self._format.preset == TEXT:
+            record = self.outcome.text.encode()
+        else:
+            # The escape that this writes for a lone surrogate is also JSON's.
+            record = json.dumps(self._content, ensure_ascii=False).encode(errors="backslashreplace")
+        with suppress(BadPostError):
+            if self._format.read(record) == self.outcome:
+                return record
+        raise FileError(
+            f"{where}: a worker with POSTSIEVE_INPUT={self._format.spec!r} would not read this "
+            "row as the same post; send records of that format, or unset POSTSIEVE_INPUT"
+        )
+
+
+def file_name(path: Path | None) -> str:
+    return "standard input" if path is None else str(path)

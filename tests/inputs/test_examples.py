@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from worker.errors import FileError
+from worker.inputs import ReadOptions, read_examples
+
+
+@pytest.fixture
+def labels(write):
+    def labels(name, content, **options):
+        examples = read_examples(write(name, content), ReadOptions(**options))
+        return [(example.label, example.category, example.target) for example in examples]
+
+    return labels
+
+
+@pytest.mark.parametrize(
+    ("yes", "no"),
+    [
+        ("HOF", "not"),
+        (1, 0),
+        ("1.0", "0.0"),
+        (True, False),
+        (" Yes", "no."),
+        ("toxic", "Not Toxic"),
+    ],
+)
+def test_usual_label_values_are_not_refused_or_swapped(labels, yes, no):
+    content = json.dumps([{"text": "no", "Label": value} for value in (yes, no, None, "")])
+    assert [label for label, *_ in labels("a.json", content)] == ["HOF", "NOT", None, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.tsv", "text\ttask_1\ttask_2\ttask_3\nhi\tHOF\tPRFN\tUNT\n", ("HOF", "PRFN", "UNT")),
+        ("a.tsv", "tweet\tsubtask_a\tsubtask_b\nhi\tOFF\tTIN\n", ("HOF", None, "TIN")),
+        ("a.txt", "du Gurke\tOFFENSE\tINSULT\n", ("HOF", "OFFN", None)),
+        ("a.csv", "text,label,category,target\nhi,1,sports,0.7\n", ("HOF", None, None)),
+        ("a.csv", "text,label,category\nhi,NOT,HATE\n", ("NOT", None, None)),
+        ("a.csv", "text,toxic\nyes,yes\n", ("HOF", None, None)),
+        ("a.csv", "id,text\n1,hi\n", (None, None, None)),
+        ("a.csv", "good day,0,1\n", (None, None, None)),
+    ],
+)
+def test_label_columns_are_neither_missed_nor_invented(labels, name, content, expected):
+    assert labels(name, content) == [expected]
+
+
+def test_a_chosen_label_column_is_not_overridden(labels):
+    hof = [("HOF", None, None)]
+    assert labels("a.csv", "text,label,Mine\nhi,0,1\n", label_column="mine") == hof
+    assert labels("a.csv", "good day,0,1\n", text_column=1, label_column=3) == hof
+    assert labels("a.jsonl", '{"text": "hi", "label": 0, "Mine": 1}', label_column="mine") == hof
+
+
+@pytest.mark.parametrize("value", ["maybe", "2", "-1", "0.1", "10", "?"])
+def test_an_unknown_label_is_not_guessed(labels, value):
+    with pytest.raises(FileError) as caught:
+        labels("a.csv", f"text,label\none,0\ntwo,{value}\n")
+    assert f"a.csv: line 3: {value!r}" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "cause"),
+    [
+        ("a.csv", "text,label\none,two,0\n", {}, "line 2: expected 2 cells"),
+        ("a.csv", "text,toxic,abusive\nhi,0,1\n", {}, "'toxic' or 'abusive'.*--label-column"),
+        ("a.csv", "text,label\nhi,0\n", {"label_column": "lable"}, "matches no column"),
+        ("a.jsonl", '{"text": "hi"}', {"label_column": "lable"}, "no row has"),
+    ],
+)
+def test_training_does_not_go_on_with_a_doubtful_file(labels, name, content, options, cause):
+    with pytest.raises(FileError, match=cause):
+        labels(name, content, **options)
+
+
+@pytest.mark.parametrize(
+    ("raw", "twin"),
+    [
+        ("germeval2018/germeval2018.training.txt", "open/germeval2018/de-train"),
+        ("germeval2018/germeval2018.test.txt", "open/germeval2018/de-test"),
+        ("hasoc2019/english_dataset.tsv", "research/hasoc2019/en-train"),
+        ("hasoc2019/german_dataset.tsv", "research/hasoc2019/de-train"),
+        ("hasoc2019/hindi_dataset.tsv", "research/hasoc2019/hi-train"),
+        ("hasoc2019/hasoc2019_en_test-2919.tsv", "research/hasoc2019/en-test"),
+        ("hasoc2019/hasoc_de_test_gold.tsv", "research/hasoc2019/de-test"),
+        ("hasoc2019/hasoc2019_hi_test_gold_2919.tsv", "research/hasoc2019/hi-test"),
+        ("hasoc2021/en_Hasoc2021_train.csv", "research/hasoc2021/en-train"),
+        ("hasoc2021/hi_Hasoc2021_train.csv", "research/hasoc2021/hi-train"),
+        ("hasoc2021/mr_Hasoc2021_train.xlsx", "open/mold/mr-train"),
+        ("olid/olid-training-v1.0.tsv", "research/olid/en-train"),
+        ("olid/testset-levela.tsv", "research/olid/en-test"),
+    ],
+)
+def test_a_published_corpus_loses_and_merges_no_row(data_dir, raw, twin):
+    examples = read_examples(data_dir / "raw" / raw)
+    lines = (data_dir / f"{twin}.jsonl").read_bytes().splitlines()
+    for example, expected in zip(examples, map(json.loads, lines), strict=True):
+        assert example.post.text == expected["text"]
+        if "testset" not in raw:  # its labels are published apart
+            found = example.label, example.category, example.target
+            assert found == (expected["label"], expected["category"], expected["target"])

@@ -1,0 +1,40 @@
+"""Which column of a table, or key of a flat JSON object, holds which field of a post."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from worker.inputs.fields import Fields, post_fields
+from worker.inputs.vocabulary import OPTIONAL_NAMES, key
+
+_WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
+_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+
+
+class Columns:
+    """Turns rows that have these column names into a post's fields."""
+
+    def __init__(self, names: Sequence[str], text: str) -> None:
+        self._names = {"text": text}
+        others = [name for name in names if name != text]
+        for field, usual in OPTIONAL_NAMES.items():
+            found = [name for wanted in usual for name in others if key(name) == wanted]
+            if found:
+                self._names[field] = field if field in found else found[0]
+
+    def fields(self, row: Mapping[str, Any]) -> Fields:
+        found = {field: _trimmed(row.get(name)) for field, name in self._names.items()}
+        found["text"] = row[self._names["text"]]
+        used = set(self._names.values())
+        if isinstance(post_id := found.get("id"), str):
+            if whole := _WHOLE_NUMBER.fullmatch(post_id):
+                found["id"] = whole[1]
+            elif _ROUNDED_NUMBER.fullmatch(post_id):
+                # A spreadsheet dropped its last digits, so it names another post, or none.
+                found["id"] = None
+                used.remove(self._names["id"])
+        return post_fields(row, used, **found)
+
+
+def _trimmed(value: Any) -> Any:
+    return (value.strip() or None) if isinstance(value, str) else value

@@ -1,0 +1,52 @@
+"""One JSON value of a file: a record for the input format, or a row with columns of its own."""
+
+from typing import Any
+
+from worker.errors import BadPostError, FileError, Reason
+from worker.inputs.columns import Columns
+from worker.inputs.decoding import parse_json
+from worker.inputs.fields import Fields
+from worker.inputs.formats import POSTS, TEXT
+from worker.inputs.rows import Content, ReadOptions
+from worker.inputs.vocabulary import TEXT_NAMES, find_column, key
+
+
+def json_content(source: str, options: ReadOptions) -> Content:
+    """The value as it stands, unless its text has to be found as in a table.
+
+    A value with no text stands too, so that it can be sent and become a dead letter.
+    """
+    preset, text_column = options.input_format.preset, options.text_column
+    if text_column is None and preset not in (POSTS, TEXT):
+        return source.encode()
+    may_stand = text_column is None and preset == POSTS
+    try:
+        value = parse_json(source)
+        if may_stand and isinstance(value, dict) and "text" in value:
+            return source.encode()
+        return _fields(value, text_column)
+    except FileError as error:
+        return BadPostError(Reason.NO_TEXT, str(error))
+    except BadPostError as error:
+        return source.encode() if may_stand else error
+
+
+def _fields(value: Any, text_column: str | int | None) -> Fields:
+    if isinstance(value, str):
+        return {"text": value}
+    if not isinstance(value, dict):
+        raise BadPostError(Reason.NO_TEXT, "the row is not a JSON object")
+    names = list(value)
+    if text_column is None:
+        text = find_column(names, TEXT_NAMES)
+    elif text_column in value:
+        text = str(text_column)
+    else:
+        text = next((name for name in names if key(name) == key(text_column)), None)
+    if text is not None and not isinstance(value[text], list):
+        return Columns(names, text).fields(value)
+    for name, inner in value.items():
+        match inner:
+            case [{"text": _}, *_]:
+                raise FileError(f"the posts are in a list under {name!r}; give that list alone")
+    raise BadPostError(Reason.NO_TEXT, f"the row has no text under {text_column or 'text'!r}")
