@@ -1,6 +1,17 @@
 """The failures that postsieve explains itself. Anything else is a bug and keeps its traceback."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
+
+# Control characters, and the ones that reorder or break a line.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line that is safe on a terminal, whoever wrote the text."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class PostsieveError(Exception):
@@ -31,6 +42,24 @@ class MissingExtraError(PostsieveError):
             f"{feature} needs the '{extra}' extra: in the postsieve checkout, "
             f"run pip install '.[{extra}]'"
         )
+
+
+@contextmanager
+def exiting_on_error() -> Iterator[None]:
+    """End the program with the error's one line, and no traceback."""
+    try:
+        yield
+    except PostsieveError as error:
+        raise SystemExit(f"postsieve: {printable(str(error))}") from None
+
+
+@contextmanager
+def needs_extra(feature: str, extra: str) -> Iterator[None]:
+    """Turn a failed import into the command that installs what is missing."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise MissingExtraError(f"{feature} (module {missing.name})", extra) from None
 
 
 class Reason(StrEnum):

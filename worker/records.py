@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
@@ -21,6 +21,7 @@ UNKNOWN_LANGUAGE = "und"
 Label = Literal["HOF", "NOT"]
 Category = Literal["HATE", "OFFN", "PRFN"]
 Target = Literal["TIN", "UNT"]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")

@@ -1,0 +1,1 @@
+"""Sentence vectors from pretrained encoders, cached in Redis."""

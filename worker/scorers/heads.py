@@ -1,0 +1,53 @@
+"""The three sub-tasks, and what their logits mean.
+
+A: is the post hateful or offensive (HOF)? B: if so, which category? C: if so, is it targeted (TIN)?
+"""
+
+from collections.abc import Collection
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from worker.records import CATEGORIES
+
+Head = Literal["A", "B", "C"]
+OUTPUTS: dict[Head, tuple[str, ...]] = {"A": ("HOF",), "B": CATEGORIES, "C": ("TIN",)}
+
+
+class Calibration(BaseModel):
+    """Platt scaling of head A: the score is `sigmoid(slope * logit + intercept)`."""
+
+    slope: float = Field(1, gt=0)
+    intercept: float = 0
+
+
+def columns(heads: Collection[Head]) -> dict[Head, slice]:
+    """Where each head's logits stand in a scorer's output."""
+    found, start = {}, 0
+    for head, outputs in OUTPUTS.items():
+        if head in heads:
+            found[head] = slice(start, start := start + len(outputs))
+    return found
+
+
+def output_width(heads: Collection[Head]) -> int:
+    return sum(len(OUTPUTS[head]) for head in heads)
+
+
+def probabilities(
+    logits: NDArray[np.float32], heads: Collection[Head], calibration: Calibration
+) -> dict[str, NDArray[np.float64]]:
+    """Each output's probability for each text."""
+    found: dict[str, NDArray[np.float64]] = {}
+    for head, where in columns(heads).items():
+        own = logits[:, where].astype(np.float64)
+        if head == "A":
+            own = calibration.slope * own + calibration.intercept
+        if head == "B":
+            own = np.exp(own - np.logaddexp.reduce(own, axis=1, keepdims=True))
+        else:
+            own = np.exp(-np.logaddexp(0, -own))
+        found.update(zip(OUTPUTS[head], own.T, strict=True))
+    return found
