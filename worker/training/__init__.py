@@ -1,0 +1,1 @@
+"""Recipes, fitting, calibration and evaluation. Needs the `train` extra."""

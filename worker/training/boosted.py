@@ -1,0 +1,79 @@
+"""Fit LightGBM to sentence vectors. The vectors go through the worker's own Redis cache."""
+
+import lightgbm
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from worker.errors import SettingsError
+from worker.scorers.boosted import boosted_logits, booster_file
+from worker.scorers.embeddings.embedder import Embedder
+from worker.scorers.heads import OUTPUTS, Head
+from worker.text import clean
+from worker.training.dataset import Dataset
+from worker.training.folds import Rows, cross_fit
+from worker.training.job import Fitted, Job
+from worker.training.recipe import BoostedRecipe
+
+_TEXTS_A_STEP = 512
+
+
+def fit(recipe: BoostedRecipe, job: Job) -> Fitted:
+    embedder = Embedder.load(recipe.encoders, recipe.preprocessing, job.settings)
+    vectors = _embed(
+        embedder, [clean(t, recipe.preprocessing)[: recipe.window] for t in job.rows.texts]
+    )
+    threads = job.settings.threads
+
+    def fit_heads(seen: Rows) -> list[lightgbm.Booster]:
+        # Only head A is calibrated on the folds, so only the last fit needs the others.
+        heads = job.heads if len(seen) == len(job.rows) else job.heads[:1]
+        return [_fit_head(recipe, head, vectors[seen], job.rows[seen], threads) for head in heads]
+
+    boosters, logits = cross_fit(
+        job.rows,
+        fit_heads,
+        lambda boosters, unseen: boosted_logits(boosters, vectors[unseen], threads=threads),
+        folds=recipe.folds,
+        seed=recipe.seed,
+    )
+    files = {
+        booster_file(head): booster.model_to_string().encode()
+        for head, booster in zip(job.heads, boosters, strict=True)
+    }
+    return Fitted(files, job.rows, logits, [encoder.spec for encoder in embedder.encoders])
+
+
+def _embed(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]:
+    """In steps, each cached as it ends, and by length, which fills the encoders' batches."""
+    order = np.argsort([len(text) for text in texts])
+    steps = np.split(order, range(_TEXTS_A_STEP, len(order), _TEXTS_A_STEP))
+    progress = tqdm(steps, "embedding", leave=False, disable=None)
+    return np.vstack([embedder.embed([texts[n] for n in step]) for step in progress])[
+        order.argsort()
+    ]
+
+
+def _fit_head(
+    recipe: BoostedRecipe, head: Head, vectors: NDArray[np.float32], rows: Dataset, threads: int
+) -> lightgbm.Booster:
+    known, classes = rows.classes(head)
+    weights = rows.weights[known]
+    if recipe.balance:
+        counts = np.bincount(classes)
+        weights = weights * counts.max() / counts[classes]
+    many = len(OUTPUTS[head]) > 1
+    parameters = {
+        "objective": "multiclass" if many else "binary",
+        "num_class": len(OUTPUTS[head]),
+        "seed": recipe.seed,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": threads,
+        "verbosity": -1,
+    }
+    data = lightgbm.Dataset(vectors[known], classes, weight=weights)
+    try:
+        return lightgbm.train(parameters | recipe.lightgbm, data)
+    except lightgbm.basic.LightGBMError as error:
+        raise SettingsError(f"the recipe's [lightgbm] is wrong: {str(error).strip()}") from None

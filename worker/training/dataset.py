@@ -1,0 +1,132 @@
+"""Labelled files as one table, without duplicates, split into training and validation rows."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worker.errors import FileError
+from worker.inputs import ReadOptions, read_examples
+from worker.records import CATEGORIES, UNKNOWN_LANGUAGE
+from worker.scorers.bundle import DataSource
+from worker.scorers.heads import Head, columns
+from worker.text import Preprocessing, clean, tokenise
+from worker.training.recipe import FEWEST_OF_A_LABEL, Source
+
+_ROW = np.dtype(
+    [
+        ("texts", object),
+        ("langs", object),
+        ("weights", np.float32),
+        ("validates", bool),
+        ("hof", bool),
+        ("categories", bool, len(CATEGORIES)),
+        ("targeted", np.float32),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One array a column. A row trains only the heads whose labels it has."""
+
+    texts: NDArray[np.object_]
+    langs: NDArray[np.object_]
+    weights: NDArray[np.float32]
+    validates: NDArray[np.bool_]
+    hof: NDArray[np.bool_]
+    categories: NDArray[np.bool_]  # [row, category]: those that it may be; all, if unknown
+    targeted: NDArray[np.float32]  # 1, 0, or NaN if unknown
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    @property
+    def languages(self) -> list[str]:
+        return sorted(set(self.langs) - {UNKNOWN_LANGUAGE})
+
+    def classes(self, head: Head) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows whose label for `head` is known, and those labels as numbers."""
+        if head == "A":
+            return np.arange(len(self)), self.hof.astype(np.intp)
+        if head == "B":
+            known = np.flatnonzero(self.categories.sum(axis=1) == 1)
+            return known, self.categories[known].argmax(axis=1)
+        known = np.flatnonzero(~np.isnan(self.targeted))
+        return known, self.targeted[known].astype(np.intp)
+
+    def heads(self, wanted: Sequence[Head]) -> list[Head]:
+        """Head A, and those of `wanted` for which two classes or more are labelled."""
+        learnable = [head for head in wanted if len(set(self.classes(head)[1])) > 1]
+        return list(columns(["A", *learnable]))
+
+    def distinct(self, preprocessing: Preprocessing) -> Self:
+        """Drop rows with no tokens, and all but the first that differ only in case or links."""
+        firsts: dict[str, int] = {}
+        for row, text in enumerate(self.texts):
+            if any(tokenise(word, preprocessing) for word in text.split()):
+                firsts.setdefault(clean(text, "social"), row)
+        return self[np.fromiter(firsts.values(), np.intp)]
+
+    def check_both_labels(self) -> None:
+        hof = self.hof[self.validates]
+        for label, count in ("HOF", hof.sum()), ("NOT", (~hof).sum()):
+            if count < FEWEST_OF_A_LABEL:
+                raise FileError(
+                    f"{count} distinct posts are labelled {label}, and training needs "
+                    f"{FEWEST_OF_A_LABEL} or more: add some, or check --label-column"
+                )
+
+    def split(self, validation_share: float, seed: int) -> tuple[Self, Self]:
+        """Training and validation rows, with the same share of HOF in each."""
+        held_out = np.zeros(len(self), bool)
+        random = np.random.default_rng(seed)
+        for label in self.hof, ~self.hof:
+            rows = np.flatnonzero(label & self.validates)
+            count = min(max(round(len(rows) * validation_share), 1), len(rows) - 1)
+            held_out[random.choice(rows, count, replace=False)] = True
+        return self[~held_out], self[held_out]
+
+
+def read_dataset(
+    sources: Sequence[Source], options: ReadOptions, *, strip: re.Pattern[str] | None
+) -> tuple[Dataset, list[DataSource]]:
+    """The labelled rows of `sources`, and what the manifest records of each."""
+    rows, credits = [], []
+    for source in sources:
+        before = len(rows)
+        for example in read_examples(source.file, options):
+            if not (label := example.label or source.unlabelled):
+                continue
+            post, hof = example.post, label == "HOF"
+            may_be = (example.category,) if example.category else source.categories
+            rows.append(
+                (
+                    strip.sub(" ", post.text) if strip else post.text,
+                    source.lang or post.lang or UNKNOWN_LANGUAGE,
+                    source.weight,
+                    source.validates,
+                    hof,
+                    [not hof or category in may_be for category in CATEGORIES],
+                    example.target == "TIN" if hof and example.target else np.nan,
+                )
+            )
+        if len(rows) == before:
+            raise FileError(f"{source.file} has no labelled post: name its --label-column")
+        credits.append(_credit(source.file, len(rows) - before))
+    table = np.array(rows, _ROW)
+    return Dataset(*(table[column.name].copy() for column in fields(Dataset))), credits
+
+
+def _credit(path: Path, rows: int) -> DataSource:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return DataSource(name="/".join(path.parts[-2:]).lstrip("/"), rows=rows, sha256=digest)

@@ -1,0 +1,108 @@
+"""How well a classifier's verdicts match labels, by language and sub-task."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+from pydantic import BaseModel, Field
+from sklearn.metrics import confusion_matrix, roc_auc_score
+
+from worker.classifier import Classifier
+from worker.inputs import Example
+from worker.records import CATEGORIES, Verdict
+from worker.scorers.heads import Head
+from worker.training.metrics import calibration_error, macro_f1, macro_f1_interval
+
+Judged = tuple[Example, Verdict]
+
+ALL_LANGUAGES = "all"
+# As in HASOC's official scores, B and C count a post that is not HOF as a class of its own.
+CLASSES: dict[Head, tuple[str, ...]] = {
+    "A": ("NOT", "HOF"),
+    "B": ("NONE", *CATEGORIES),
+    "C": ("NONE", "TIN", "UNT"),
+}
+_BATCH = 1000
+
+
+class Result(BaseModel):
+    """One sub-task in one language."""
+
+    lang: str
+    task: Head
+    posts: int
+    macro_f1: float
+    interval: tuple[float, float] = Field(description="95%, by bootstrap over posts.")
+    precision: dict[str, float | None] = Field(description="By class; null if never predicted.")
+    recall: dict[str, float | None] = Field(description="By class; null if it does not occur.")
+    confusion: dict[str, dict[str, int]] = Field(description="By label, then by prediction.")
+    auc: float | None = None
+    calibration_error: float | None = None
+
+
+def judge(classifier: Classifier, examples: Iterable[Example]) -> list[Judged]:
+    """Each labelled example with its verdict."""
+    labelled = (example for example in examples if example.label)
+    judged: list[Judged] = []
+    while batch := list(islice(labelled, _BATCH)):
+        judged += zip(batch, classifier.classify([each.post for each in batch]), strict=True)
+    return judged
+
+
+def by_language(judged: Sequence[Judged]) -> dict[str, Sequence[Judged]]:
+    groups = defaultdict(list)
+    for pair in judged:
+        groups[pair[1].lang].append(pair)
+    return {**({ALL_LANGUAGES: judged} if len(groups) > 1 else {}), **dict(sorted(groups.items()))}
+
+
+def measure(judged: Sequence[Judged], heads: Sequence[Head]) -> list[Result]:
+    """A result for each language, and each of `heads` that its examples have labels for."""
+    results = []
+    for lang, group in by_language(judged).items():
+        for head in heads:
+            pairs = [pair for each in group if (pair := _truth_and_prediction(head, *each))]
+            if any(truth != "NONE" for truth, _ in pairs):
+                results.append(_result(lang, head, pairs))
+            if head == "A":
+                scores = np.array([verdict.score for _, verdict in group])
+                hof = np.array([example.label == "HOF" for example, _ in group])
+                results[-1].calibration_error = calibration_error(scores, hof)
+                if 0 < hof.mean() < 1:
+                    results[-1].auc = float(roc_auc_score(hof, scores))
+    return results
+
+
+def _truth_and_prediction(head: Head, example: Example, verdict: Verdict) -> tuple[str, str] | None:
+    truth, prediction = {
+        "A": (example.label, verdict.label),
+        "B": (example.category, verdict.category),
+        "C": (example.target, verdict.target),
+    }[head]
+    if head != "A" and example.label == "NOT":
+        return "NONE", prediction or "NONE"
+    return (truth, prediction or "NONE") if truth else None
+
+
+def _result(lang: str, head: Head, pairs: list[tuple[str, str]]) -> Result:
+    classes = CLASSES[head]
+    confusion = confusion_matrix(*zip(*pairs, strict=True), labels=classes)
+
+    def share_right(totals: Iterable[int]) -> dict[str, float | None]:
+        shares = zip(classes, confusion.diagonal(), totals, strict=True)
+        return {name: right / total if total else None for name, right, total in shares}
+
+    return Result(
+        lang=lang,
+        task=head,
+        posts=len(pairs),
+        macro_f1=float(macro_f1(confusion)),
+        interval=macro_f1_interval(confusion),
+        precision=share_right(confusion.sum(axis=0)),
+        recall=share_right(confusion.sum(axis=1)),
+        confusion={
+            truth: dict(zip(classes, row, strict=True))
+            for truth, row in zip(classes, confusion.tolist(), strict=True)
+        },
+    )

@@ -1,0 +1,67 @@
+"""Fit the logistic regression."""
+
+import json
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from worker.scorers.bundle import VOCABULARY, WEIGHTS
+from worker.scorers.heads import OUTPUTS, Head
+from worker.scorers.linear import features_of
+from worker.text import tokenise
+from worker.training.dataset import Dataset
+from worker.training.folds import Rows, cross_fit
+from worker.training.job import Fitted, Job
+from worker.training.recipe import LinearRecipe
+
+_NEVER = -15.0  # The logit of a class that has no example.
+
+
+def fit(recipe: LinearRecipe, job: Job) -> Fitted:
+    def analyse(text: str) -> list[str]:
+        tokens = tokenise(text, recipe.preprocessing)[: recipe.window]
+        return [feature for token in tokens for feature in features_of(token)]
+
+    counter = CountVectorizer(analyzer=analyse, min_df=2, max_features=recipe.max_features)
+    counts = csr_array(counter.fit_transform(job.rows.texts))
+    idf = 1 + np.log(len(job.rows) / (counts > 0).sum(axis=0))
+    matrix = csr_array(diags_array(1 / np.sqrt(np.maximum(counts @ idf**2, 1))) @ (counts * idf))
+
+    def fit_heads(seen: Rows) -> NDArray[np.float32]:
+        return np.hstack(
+            [_fit_head(recipe, head, matrix[seen], job.rows[seen]) for head in job.heads]
+        )
+
+    def predict(model: NDArray[np.float32], unseen: Rows) -> NDArray[np.float32]:
+        return np.asarray(matrix[unseen] @ model[:-1] + model[-1], np.float32)
+
+    model, logits = cross_fit(job.rows, fit_heads, predict, folds=recipe.folds, seed=recipe.seed)
+    weights = {"idf": idf.astype(np.float32), "coefficients": model[:-1].copy(), "bias": model[-1]}
+    features = counter.get_feature_names_out().tolist()
+    files = {
+        WEIGHTS: safetensors.numpy.save(weights),
+        VOCABULARY: json.dumps(features, ensure_ascii=False).encode(),
+    }
+    return Fitted(files, job.rows, logits)
+
+
+def _fit_head(
+    recipe: LinearRecipe, head: Head, matrix: csr_array, rows: Dataset
+) -> NDArray[np.float32]:
+    """[feature, output] coefficients, with the bias as a last row."""
+    known, classes = rows.classes(head)
+    by_class = np.zeros((matrix.shape[1] + 1, max(len(OUTPUTS[head]), 2)), np.float32)
+    by_class[-1] = _NEVER
+    present = np.unique(classes)
+    by_class[-1, present] = 0
+    if len(present) > 1:
+        model = LogisticRegression(C=recipe.inverse_penalty, max_iter=1000)
+        model.fit(matrix[known], classes, sample_weight=rows.weights[known])
+        # With two classes, scikit-learn gives one row: the second's odds against the first.
+        fitted = np.vstack([model.coef_.T, model.intercept_])
+        by_class[:, present[-fitted.shape[1] :]] = fitted
+    return by_class if head == "B" else by_class[:, 1:] - by_class[:, :1]

@@ -1,0 +1,143 @@
+"""A recipe is a TOML file that says how to train a model, and may say on what."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
+
+from worker.errors import SettingsError
+from worker.records import CATEGORIES, Category, Label
+from worker.scorers.bundle import SHIPPED
+from worker.scorers.cbigru.shape import Shape
+from worker.scorers.embeddings.specs import EncoderSpec, HubSpec
+from worker.scorers.heads import Head
+from worker.text import Preprocessing
+
+BUILT_IN = SHIPPED / "recipes"
+FEWEST_OF_A_LABEL = 5
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+Folds = Annotated[int, Field(ge=2, le=FEWEST_OF_A_LABEL)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Source(_Section):
+    """A file to train on. In a recipe, a relative path starts at `POSTSIEVE_DATA`."""
+
+    file: Path
+    weight: PositiveFloat = 1
+    validates: bool = Field(True, description="False keeps extra data out of every choice.")
+    lang: str | None = Field(None, description="Replaces the language that its rows declare.")
+    unlabelled: Label | None = Field(None, description="The label of rows that have none.")
+    categories: tuple[Category, ...] = Field(
+        CATEGORIES, min_length=1, description="What its HOF rows with no category may be."
+    )
+
+
+class Descent(_Section):
+    """Gradient descent, which stops once validation loss has not fallen for `patience` epochs."""
+
+    epochs: PositiveInt = 5
+    patience: PositiveInt = 1
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: float = Field(0, ge=0)
+    max_gradient: PositiveFloat | None = None
+    schedule: Literal["constant", "linear"] = "constant"
+
+
+class Vectors(_Section):
+    """Where the embeddings start. With no file or encoder, fastText learns from the text."""
+
+    file: Path | None = Field(None, description="fastText's `.bin` or `.vec`.")
+    encoder: str | None = Field(None, description="A Hugging Face model, for its word pieces.")
+    epochs: PositiveInt = 10
+    frozen: bool = False
+
+
+class _Recipe(_Section):
+    preprocessing: Preprocessing
+    heads: list[Head] = Field(["A", "B", "C"], description="Those with no labels are left out.")
+    seed: int = Field(0, ge=0)
+    threshold: float | None = Field(None, gt=0, lt=1, description="By default, the best held out.")
+    strip: re.Pattern[str] | None = Field(None, description="A data set's own markup, removed.")
+    sources: list[Source] = []
+
+
+class CBiGRURecipe(_Recipe):
+    """The defaults are the paper's."""
+
+    kind: Literal["cbigru"]
+    window: PositiveInt = 150
+    validation_share: Share = 0.1
+    min_count: PositiveInt = 2
+    max_vocabulary: PositiveInt | None = None
+    dropout: float = Field(0.2, ge=0, lt=1)
+    token_dropout: float = Field(0, ge=0, lt=1)
+    sparsity: float = Field(0, ge=0, description="An L1 penalty on features; sparse is fast.")
+    network: Shape = Shape()
+    vectors: Vectors = Vectors()
+    descent: Descent = Descent()
+
+
+class LinearRecipe(_Recipe):
+    kind: Literal["linear"]
+    window: PositiveInt = 150
+    folds: Folds = 5
+    max_features: PositiveInt = 200_000
+    inverse_penalty: PositiveFloat = 4
+
+
+class BoostedRecipe(_Recipe):
+    kind: Literal["boosted"]
+    window: PositiveInt = 500
+    folds: Folds = 3
+    encoders: list[EncoderSpec] = Field(min_length=1)
+    balance: bool = Field(False, description="Weigh each class by how rare it is.")
+    lightgbm: dict[str, bool | int | float | str] = {}
+
+
+class TransformerRecipe(_Recipe):
+    kind: Literal["transformer"]
+    window: PositiveInt = 500
+    validation_share: Share = 0.1
+    encoder: HubSpec
+    hof_labels: list[str] = Field([], description="Adopt a classifier as it is; train nothing.")
+    frozen_layers: int = Field(0, ge=0)
+    descent: Descent
+
+
+Recipe = Annotated[
+    CBiGRURecipe | LinearRecipe | BoostedRecipe | TransformerRecipe, Field(discriminator="kind")
+]
+
+
+def read_recipe(name: str) -> Recipe:
+    """Read a built-in recipe by its name, or any other by its path."""
+    built_in = sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+    path = BUILT_IN / f"{name}.toml" if name in built_in else Path(name)
+    try:
+        return TypeAdapter(Recipe).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise SettingsError(
+            f"no recipe '{name}' ({error.strerror}): give a TOML file, or {', '.join(built_in)}"
+        ) from None
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        key = ".".join(map(str, first["loc"][1:])) or "kind"
+        raise SettingsError(f"{path}: '{key}' is wrong: {first['msg']}") from None
+    except ValueError as error:
+        raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None

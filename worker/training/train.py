@@ -1,0 +1,106 @@
+"""From a recipe and labelled files to a bundle: read, drop duplicates, fit, calibrate, write."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from worker.errors import SettingsError
+from worker.inputs import ReadOptions
+from worker.scorers.bundle import Bundle, Manifest, check_writable, write_bundle
+from worker.scorers.heads import columns
+from worker.settings import Settings
+from worker.training import boosted, cbigru, linear, transformer
+from worker.training.calibration import calibrate
+from worker.training.dataset import read_dataset
+from worker.training.job import Fitted, Job
+from worker.training.recipe import Recipe, Source
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    recipe: Recipe,
+    files: Sequence[Path],
+    out: Path,
+    *,
+    options: ReadOptions,
+    settings: Settings,
+    init: Bundle | None = None,
+) -> Manifest:
+    """Train on `files` and on the recipe's own sources, and write the bundle to `out`."""
+    check_writable(out)
+    if init:
+        recipe = _continuing(init, recipe)
+    hof_labels = recipe.hof_labels if recipe.kind == "transformer" else []
+    sources = _sources(recipe, files, settings)
+    if not (sources or hof_labels):
+        raise SettingsError("there is nothing to train on: name one or more labelled files")
+    read, credits = read_dataset(sources, options, strip=recipe.strip)
+    rows = read.distinct(recipe.preprocessing)
+    if sources:
+        rows.check_both_labels()
+    heads = rows.heads([] if hof_labels else recipe.heads)
+    languages = rows.languages
+    if init:
+        heads = list(columns([*heads, *init.manifest.heads]))
+        languages = sorted({*languages, *init.manifest.languages})
+        credits = init.manifest.sources + credits
+    log.info("%d posts, after dropping %d duplicate or empty", len(rows), len(read) - len(rows))
+
+    with threadpool_limits(settings.threads):
+        fitted = _fit(recipe, Job(rows, heads, settings, init))
+    counted = fitted.held_out.validates
+    calibration, threshold, f1 = calibrate(
+        fitted.logits[counted, 0], fitted.held_out[counted], recipe.threshold
+    )
+    manifest = Manifest(
+        name=out.resolve().name,
+        kind=recipe.kind,
+        preprocessing=recipe.preprocessing,
+        window=recipe.window,
+        encoders=fitted.encoders,
+        hof_labels=hof_labels,
+        heads=heads,
+        languages=languages,
+        calibration=calibration,
+        threshold=threshold,
+        validation_f1=f1,
+        sources=credits,
+        recipe=recipe.model_dump(mode="json", exclude={"sources"}),
+    )
+    write_bundle(out, manifest, fitted.files)
+    return manifest
+
+
+def _fit(recipe: Recipe, job: Job) -> Fitted:
+    match recipe.kind:
+        case "cbigru":
+            return cbigru.fit(recipe, job)
+        case "linear":
+            return linear.fit(recipe, job)
+        case "boosted":
+            return boosted.fit(recipe, job)
+        case "transformer":
+            return transformer.fit(recipe, job)
+
+
+def _continuing(init: Bundle, recipe: Recipe) -> Recipe:
+    """The recipe, with what the starting weights depend on taken from their bundle."""
+    start = init.manifest
+    if not start.kind == recipe.kind == "cbigru":
+        raise SettingsError(
+            f"--init adapts a cbigru model with a cbigru recipe, not a {start.kind} model with a "
+            f"{recipe.kind} recipe: leave out --init, or --recipe"
+        )
+    return recipe.model_copy(update={"preprocessing": start.preprocessing, "window": start.window})
+
+
+def _sources(recipe: Recipe, files: Sequence[Path], settings: Settings) -> list[Source]:
+    sources = [Source(file=file) for file in files]
+    for source in recipe.sources:
+        if not (settings.data or source.file.is_absolute()):
+            raise SettingsError(f"the recipe reads {source.file}: set POSTSIEVE_DATA to its folder")
+        sources.append(source.model_copy(update={"file": Path(settings.data or "", source.file)}))
+    return sources

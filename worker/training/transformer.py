@@ -1,0 +1,70 @@
+"""Fine-tune a Hugging Face encoder, or adopt a Hugging Face classifier as it is."""
+
+import re
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import NDArray
+from torch.nn.utils.rnn import pad_sequence
+
+from worker.scorers.bundle import WEIGHTS
+from worker.scorers.device import prepare_torch
+from worker.scorers.heads import output_width
+from worker.scorers.passages import PassageScorer
+from worker.scorers.transformer import Adopted, FineTuned
+from worker.text import clean
+from worker.training.descent import descend, loss_of
+from worker.training.job import Fitted, Job
+from worker.training.recipe import TransformerRecipe
+
+
+def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
+    torch.manual_seed(recipe.seed)
+    device = torch.device(prepare_torch(job.settings))
+    if recipe.hof_labels:
+        adopted = Adopted(recipe.encoder, recipe.hof_labels).to(device).eval()
+        scorer = PassageScorer(adopted.predict, recipe.preprocessing, recipe.window, 1)
+        return Fitted({}, job.rows, scorer.logits(job.rows.texts.tolist()), [adopted.encoder.spec])
+
+    outputs = output_width(job.heads)
+    network = FineTuned(recipe.encoder, outputs)
+    _freeze(network, recipe.frozen_layers)
+    network.to(device)
+    training, validation = job.rows.split(recipe.validation_share, recipe.seed)
+    cleaned = [clean(text, recipe.preprocessing)[: recipe.window] for text in training.texts]
+    sequences = [torch.tensor(ids) for ids in network.encoder.token_ids(cleaned)]
+    lengths = np.array([len(ids) for ids in sequences])
+    padding = network.encoder.tokenizer.pad_token_id or 0
+
+    def batch_loss(rows: NDArray[np.intp]) -> torch.Tensor:
+        ids = pad_sequence([sequences[row] for row in rows], True, padding)
+        real = torch.arange(ids.shape[1]) < torch.from_numpy(lengths[rows, None])
+        vectors = network.encoder(ids.to(device), real.to(device))
+        return loss_of(network.head(vectors), training[rows], job.heads)
+
+    logits = descend(
+        network,
+        recipe.descent,
+        lengths=lengths,
+        batch_loss=batch_loss,
+        scorer=PassageScorer(network.predict, recipe.preprocessing, recipe.window, outputs),
+        validation=validation,
+        heads=job.heads,
+        seed=recipe.seed,
+    )
+    tuned = {
+        name: weight.detach().cpu().contiguous()
+        for name, weight in network.named_parameters()
+        if weight.requires_grad
+    }
+    return Fitted(
+        {WEIGHTS: safetensors.torch.save(tuned)}, validation, logits, [network.encoder.spec]
+    )
+
+
+def _freeze(network: FineTuned, frozen_layers: int) -> None:
+    """Hold the embeddings and the lowest layers still: it halves the work, and steadies it."""
+    for name, weight in network.encoder.named_parameters():
+        layer = re.search(r"\.(\d+)\.", name)
+        weight.requires_grad = int(layer[1]) >= frozen_layers if layer else "embed" not in name
