@@ -1,0 +1,1 @@
+"""Brokers and workers on loopback, for `demo`, `dev`, the tests and the benchmarks."""

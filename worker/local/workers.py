@@ -1,0 +1,27 @@
+"""The real worker, as a child process."""
+
+import os
+import sys
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from worker.local.processes import Child
+from worker.settings import PREFIX, Settings
+
+
+def faust_command(app: str = "worker") -> list[str]:
+    """`faust -A worker worker`, from this interpreter."""
+    return [sys.executable, "-m", "faust", "-A", app, "worker"]
+
+
+def start_worker(settings: Settings, log: Path, *, app: str = "worker") -> Child:
+    """A worker with exactly these settings, whatever the environment and `.env` say."""
+    env = {name: value for name, value in os.environ.items() if not name.upper().startswith(PREFIX)}
+    for name, value in settings.model_dump(exclude_defaults=True).items():
+        if isinstance(value, Path):
+            value = value.resolve()
+        env[PREFIX + name.upper()] = (
+            value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+        )
+    return Child(faust_command(app), log, env=env)

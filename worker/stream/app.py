@@ -1,0 +1,111 @@
+"""The Faust app and its one agent."""
+
+import asyncio
+import gc
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import faust
+
+from worker.broker.topics import ensure_topics
+from worker.errors import exiting_on_error
+from worker.settings import Settings
+from worker.stream.consumer import ChunkedApp, ChunkSchema
+from worker.stream.ledger import Chunk
+from worker.stream.outputs import Output
+from worker.stream.publisher import Publisher
+from worker.stream.sieve import Sieve
+from worker.stream.watchdog import failing_fast
+
+log = logging.getLogger(__name__)
+
+_COMMIT_SECONDS, _SUMMARY_SECONDS = 0.5, 60
+
+
+def app_from_environment() -> "App":
+    with exiting_on_error():
+        return App(Settings.load())
+
+
+class App(ChunkedApp):
+    """Only a worker loads the model and reaches for the broker; `faust -A worker --help` does not."""
+
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
+        enable_web = False  # Faust's own routes are open to anyone.
+        enable_kafka_producer = False  # `Publisher` has its own.
+
+    sieve: Sieve
+    _publisher: Publisher
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(
+            settings,
+            broker=[f"kafka://{server}" for server in settings.servers],
+            broker_commit_interval=_COMMIT_SECONDS,
+            stream_wait_empty=False,
+            topic_allow_declare=False,
+            topic_disable_leader=True,
+            worker_redirect_stdouts=False,
+            Worker=Worker,
+        )
+        raw = self.topic(settings.raw_topic, schema=ChunkSchema())
+        self.agent(raw, name="postsieve")(self._moderate)
+        self.timer(_SUMMARY_SECONDS)(self._log_summary)
+
+    def prepare(self) -> None:
+        self.sieve = Sieve(self.settings)
+        ensure_topics(self.settings, self.settings.topics)
+        # What has loaded so far lives for good; the collector need not walk it again and again.
+        gc.freeze()
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        log.info("scoring %s with %s", self.settings.raw_topic, self.sieve.classifier.bundle.id)
+        self._publisher = Publisher(self.settings)
+        with failing_fast():
+            await self._publisher.start()
+
+    async def on_stop(self) -> None:
+        await super().on_stop()
+        await self._publisher.stop()
+        await self._log_summary()
+
+    async def _moderate(self, chunks: faust.StreamT[Chunk]) -> None:
+        """Score each chunk while the one before it is being published."""
+        publishing: asyncio.Task[None] | None = None
+        with failing_fast():
+            async for chunk in chunks.noack():
+                started = time.monotonic()
+                outputs = await asyncio.to_thread(self.sieve.sift, chunk.records)
+                self.consumer.fetcher.note_pace(chunk, time.monotonic() - started)
+                if publishing:
+                    await publishing
+                publishing = asyncio.create_task(self._publish(chunk, outputs))
+
+    async def _publish(self, chunk: Chunk, outputs: Mapping[str, Sequence[Output]]) -> None:
+        with failing_fast():
+            await self._publisher.publish(outputs)
+            self.consumer.ledger.confirm(chunk)
+
+    async def _log_summary(self, *_: Any) -> None:
+        log.info("so far: %s", self.sieve.summary())
+
+
+class Worker(faust.Worker):
+    app: App
+
+    def __init__(self, app: App, **options: Any) -> None:
+        app.conf.web_enabled = False
+        super().__init__(app, **options)
+        # With no `-l`, Faust's spinner sets the root logger to DEBUG, at up to 75 µs a post.
+        self.spinner = None
+
+    async def on_execute(self) -> None:
+        """Runs once logging is set up, and before anything connects."""
+        logging.getLogger("worker").setLevel(min(logging.root.level, logging.INFO))
+        # At DEBUG, aiokafka logs whole requests: posts and passwords.
+        logging.getLogger("aiokafka").setLevel(max(logging.root.level, logging.INFO))
+        with failing_fast():
+            self.app.prepare()

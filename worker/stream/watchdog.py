@@ -1,0 +1,66 @@
+"""The two ways in which a worker ends itself: a failure, and a stall.
+
+Both exit at once. Faust would restart a failed agent and carry on past its chunk, and an orderly
+shutdown can hang on whatever failed. Nothing unconfirmed was committed, so nothing is lost.
+"""
+
+import logging
+import os
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from aiokafka.errors import KafkaError
+
+from worker.errors import PostsieveError
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def failing_fast() -> Iterator[None]:
+    try:
+        yield
+    except PostsieveError as error:
+        _exit(str(error))
+    except KafkaError as error:
+        _exit(f"Kafka answered {error}: check the broker's log and this user's ACLs")
+    except Exception as error:
+        # Where it happened, but not its message, which may quote a post.
+        _exit(f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__))}")
+
+
+class Watchdog:
+    """Exits unless it is fed. It has a thread of its own, so a blocked event loop is a stall too."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._fed = False
+
+    def start(self) -> None:
+        threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+
+    def feed(self) -> None:
+        self._fed = True
+
+    def _watch(self) -> None:
+        # Counting ticks, and not reading a clock, forgives a machine that was asleep.
+        hungry = 0
+        while hungry < self._timeout:
+            time.sleep(1)
+            if self._fed:
+                hungry, self._fed = 0, False
+            else:
+                hungry += 1
+        _exit(
+            f"no progress for {self._timeout:g} s: check the broker, "
+            "or raise POSTSIEVE_STALL_TIMEOUT if the model is that slow"
+        )
+
+
+def _exit(cause: str) -> NoReturn:
+    log.critical("stopping, with no post lost: %s", cause)
+    os._exit(1)
