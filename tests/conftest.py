@@ -1,0 +1,57 @@
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.support import Pipeline, unavailable
+from worker.errors import BrokerError
+from worker.local.kafka import LocalKafka, java_command
+from worker.local.redis import has_redis
+from worker.settings import PREFIX
+
+DATA = os.environ.get("POSTSIEVE_DATA") and Path(os.environ["POSTSIEVE_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_developer(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.upper().startswith(PREFIX)]:
+            patch.delenv(name)
+        patch.chdir(tmp_path_factory.mktemp("cwd"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not (DATA and (DATA / "open").is_dir()):
+        unavailable("POSTSIEVE_DATA does not name the data folder (see docs/training.md)")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def needs_java():
+    try:
+        java_command()
+    except BrokerError as error:
+        unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
+def needs_redis():
+    if not has_redis():
+        unavailable("redis-server is not on the PATH")
+
+
+@pytest.fixture(scope="session")
+def kafka(needs_java, tmp_path_factory):
+    quick_cleaner = {"log.cleaner.backoff.ms": "200"}
+    with LocalKafka(tmp_path_factory.mktemp("kafka"), properties=quick_cleaner) as broker:
+        yield broker
+
+
+@pytest.fixture
+def pipeline(kafka, tmp_path):
+    """Make a `Pipeline` on Apache Kafka, with topics and a group of its own."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(Pipeline(kafka.address, tmp_path, **settings))

@@ -1,0 +1,148 @@
+"""What tests share. Kafka is reached through plain clients, not through the code under test."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from kafka import KafkaAdminClient
+
+from worker.local.workers import start_worker
+from worker.settings import PREFIX, Settings
+
+ROOT = Path(__file__).parents[1]
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def postsieve(*arguments, stdin=None, cwd=None, **settings):
+    """Run the real command. Keywords are settings: `model="x"` sets POSTSIEVE_MODEL."""
+    env = os.environ | {PREFIX + name.upper(): str(value) for name, value in settings.items()}
+    command = [sys.executable, "-m", "worker", *map(str, arguments)]
+    return subprocess.run(
+        command, input=stdin, cwd=cwd, env=env, capture_output=True, text=True, timeout=300
+    )
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def eventually(check, timeout=120):
+    """The first true result of `check`. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + timeout
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return result
+
+
+class Pipeline(ExitStack):
+    """Four topics, a consumer group, and the workers that are started on them."""
+
+    def __init__(self, address, folder, **settings):
+        super().__init__()
+        name = uuid.uuid4().hex[:8]
+        topics = {f"{t}_topic": f"{name}.{t}" for t in ("raw", "labelled", "flagged", "dead")}
+        self.given = {"broker": address, "group": name, "partitions": 3} | topics | settings
+        self.settings = Settings(**self.given)
+        self.folder = folder
+        self.workers = []
+        self._client = {"bootstrap.servers": address, "log_level": 0}
+        self._observer = self.enter_context(closing(self._consumer(self.settings.group)))
+
+    def make_topics(self, **configs):
+        """For example `make_topics(dead={"max.message.bytes": "1000"})`."""
+        topics = {
+            topic: {"num_partitions": self.settings.partitions, "configs": configs.get(role, {})}
+            for role, topic in zip(
+                ("raw", "labelled", "flagged", "dead"), self.settings.topics, strict=True
+            )
+        }
+        with closing(
+            KafkaAdminClient(bootstrap_servers=self._client["bootstrap.servers"])
+        ) as admin:
+            admin.create_topics(topics, wait_for_metadata=True)
+        return self
+
+    def producer(self, **options):
+        limits = {"message.max.bytes": 100 << 20, "enable.idempotence": True}
+        return Producer(self._client | limits | options)
+
+    def send(self, records, *, producer=None, **options):
+        """Each record is bytes, None or something to write as JSON."""
+        producer, failures = producer or self.producer(), []
+        for record in records:
+            value = record if record is None or isinstance(record, bytes) else json.dumps(record)
+            while len(producer) > 50_000:
+                producer.poll(0.01)
+            producer.produce(
+                self.settings.raw_topic,
+                value,
+                on_delivery=lambda error, _: error and failures.append(error),
+                **options,
+            )
+        assert producer.flush(120) == 0
+        assert not failures
+
+    def start(self, *, app="worker", **settings):
+        log = self.folder / f"worker-{self.settings.group}-{len(self.workers)}.log"
+        worker = start_worker(Settings(**self.given | settings), log, app=app)
+        self.workers.append(self.enter_context(worker))
+        return worker
+
+    def run(self, *arguments, **settings):
+        return postsieve(*arguments, **self.given | settings)
+
+    def committed(self):
+        """The sum of the group's offsets."""
+        found = self._observer.committed(self._partitions(self.settings.raw_topic), 60)
+        return sum(max(partition.offset, 0) for partition in found)
+
+    def written(self, topic):
+        ends = (self._observer.get_watermark_offsets(tp, 60)[1] for tp in self._partitions(topic))
+        return sum(ends)
+
+    def drain(self, *, markers=0):
+        """Wait until everything is committed, but for transactions' last `markers`."""
+
+        def caught_up():
+            assert any(worker.running for worker in self.workers), self.workers[-1].output()
+            return self.committed() >= self.written(self.settings.raw_topic) - markers
+
+        eventually(caught_up, 600)
+
+    def records(self, topic):
+        """Yield everything that the topic holds now."""
+        with closing(self._consumer("reader", **{"enable.partition.eof": True})) as consumer:
+            consumer.assign(self._partitions(topic))
+            unfinished = set(range(self.settings.partitions))
+            while unfinished:
+                for record in consumer.consume(10_000, 0.05):
+                    if not record.error():
+                        yield record
+                    elif record.error().code() == KafkaError._PARTITION_EOF:
+                        unfinished.discard(record.partition())
+                    else:
+                        raise AssertionError(record.error())
+
+    def verdicts(self, topic=None):
+        records = self.records(topic or self.settings.labelled_topic)
+        return [json.loads(record.value()) for record in records]
+
+    def dead_letters(self):
+        return list(self.records(self.settings.dead_topic))
+
+    def _partitions(self, topic):
+        return [TopicPartition(topic, n, OFFSET_BEGINNING) for n in range(self.settings.partitions)]
+
+    def _consumer(self, group, **options):
+        return Consumer(self._client | {"group.id": group, "enable.auto.commit": False} | options)

@@ -1,0 +1,71 @@
+"""`postsieve classify`."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from worker.cli.files import FILE, batched, model_option, reads_files, rows_of
+from worker.cli.printing import WRITERS, Line, writer
+from worker.errors import BadPostError
+from worker.inputs import ReadOptions, Skip
+from worker.records import Post, Verdict
+from worker.settings import Settings
+
+Numbered = tuple[int, Post | Skip | BadPostError]
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=FILE, metavar="[FILE]...")
+@click.option("--text", "texts", multiple=True, help="Score this text. May be repeated.")
+@model_option
+@click.option(
+    "--output", type=click.Choice(list(WRITERS)), help="[default: table on a terminal, else jsonl]"
+)
+@reads_files()
+def classify(
+    files: Sequence[Path],
+    texts: Sequence[str],
+    model: str | None,
+    output: str | None,
+    settings: Settings,
+    options: ReadOptions,
+) -> None:
+    """Score posts with no broker: one line for each row, in order.
+
+    With no FILE, or with -, reads standard input. Exits 1 if any row could not be read.
+    """
+    from worker.classifier import Classifier
+
+    classifier = Classifier.load(model, settings=settings)
+    gc.freeze()
+    write, failed = writer(output), False
+    for batch in _batches(files or ([] if texts else [Path("-")]), texts, settings, options):
+        posts = [_identified(post, line) for line, post in batch if isinstance(post, Post)]
+        verdicts = iter(classifier.classify_each(posts))
+        outcomes = [(n, next(verdicts) if isinstance(each, Post) else each) for n, each in batch]
+        write([_line(*outcome) for outcome in outcomes])
+        failed |= any(isinstance(outcome, BadPostError) for _, outcome in outcomes)
+    raise SystemExit(int(failed))
+
+
+def _batches(
+    files: Sequence[Path], texts: Sequence[str], settings: Settings, options: ReadOptions
+) -> Iterator[list[Numbered]]:
+    yield [(number, Post.from_fields({"text": text})) for number, text in enumerate(texts, 1)]
+    for file in files:
+        for rows in batched(rows_of(file, options), settings.batch_size, live=str(file) == "-"):
+            yield [(row.line, row.outcome) for row in rows]
+
+
+def _identified(post: Post, line: int) -> Post:
+    if post.id is None:
+        post.id = str(line)
+    return post
+
+
+def _line(number: int, outcome: Verdict | Skip | BadPostError) -> Line:
+    if isinstance(outcome, Verdict):
+        return outcome
+    return {"line": number, "skipped" if isinstance(outcome, Skip) else "error": str(outcome)}

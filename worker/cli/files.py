@@ -1,0 +1,89 @@
+"""What the commands that read files of posts share."""
+
+import functools
+import select
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from worker.errors import BadPostError, FileError, printable
+from worker.inputs import FILE_FORMATS, InputFormat, ReadOptions, Row, read_rows
+from worker.records import Post
+from worker.settings import Settings
+
+FILE = click.Path(allow_dash=True, path_type=Path)
+_BATCH_CHARACTERS = 300_000
+
+model_option = click.option(
+    "--model", metavar="M", help="A shipped model's name or a bundle's folder [POSTSIEVE_MODEL]."
+)
+
+
+def reads_files(*, labels: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add the options of the file reader. The command is given `settings` and `options`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @click.option("--format", "form", type=click.Choice(FILE_FORMATS), help="The file's.")
+        @click.option("--text-column", metavar="NAME|N", help="Where the posts' text is.")
+        @functools.wraps(command)
+        def wrapped(
+            form: str | None, text_column: str | None, label_column: str | None = None, **rest: Any
+        ) -> None:
+            settings = Settings.load()
+            input_format = InputFormat.parse(settings.input)
+            options = ReadOptions(input_format, text_column, label_column, form, progress=True)
+            command(settings=settings, options=options, **rest)
+
+        if labels:
+            click.option("--label-column", metavar="NAME|N", help="Where the labels are.")(wrapped)
+        return wrapped
+
+    return decorate
+
+
+def rows_of(file: Path, options: ReadOptions) -> Iterator[Row]:
+    return read_rows(None if str(file) == "-" else file, options)
+
+
+def batched(rows: Iterable[Row], most: int, *, live: bool = False) -> Iterator[list[Row]]:
+    """With `live`, a batch also ends when standard input has nothing more for now."""
+    batch, characters = [], 0
+    try:
+        for row in rows:
+            batch.append(row)
+            characters += len(row.outcome.text) if isinstance(row.outcome, Post) else 0
+            full = len(batch) >= most or characters >= _BATCH_CHARACTERS
+            if full or (live and not select.select([sys.stdin], [], [], 0)[0]):
+                yield batch
+                batch, characters = [], 0
+    except FileError:
+        # The rows before the fault in a file are still good.
+        yield batch
+        raise
+    if batch:
+        yield batch
+
+
+class Unreadable:
+    """Reports the rows that hold no post because they are broken, and sets the exit status."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def report(self, where: str, problem: object) -> None:
+        self._count += 1
+        click.echo(printable(f"{where}: {problem}"), err=True)
+
+    def without(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            if isinstance(row.outcome, BadPostError):
+                self.report(f"line {row.line}", row.outcome)
+            else:
+                yield row
+
+    def exit_if_any(self) -> None:
+        if self._count:
+            raise SystemExit(1)

@@ -1,0 +1,92 @@
+"""`postsieve train` and `postsieve evaluate`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from worker.cli.files import model_option, reads_files
+from worker.errors import FileError, needs_extra
+from worker.inputs import ReadOptions
+from worker.settings import Settings
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("files", nargs=-1, type=_FILE, metavar="FILE...")
+@click.option("--recipe", metavar="R", help="A built-in recipe's name, or a TOML file.")
+@click.option("--out", type=_FILE, required=True, metavar="DIR", help="Where the bundle goes.")
+@click.option("--init", metavar="M", help="Adapt this C-BiGRU model, by the recipe 'adapt'.")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Replaces the recipe's.")
+@reads_files(labels=True)
+def train(
+    files: Sequence[Path],
+    recipe: str | None,
+    out: Path,
+    init: str | None,
+    seed: int | None,
+    settings: Settings,
+    options: ReadOptions,
+) -> None:
+    """Train a model on labelled files, and write its bundle."""
+    from worker.scorers.bundle import Bundle
+    from worker.training.recipe import read_recipe
+
+    if not (recipe or init):
+        raise click.UsageError("give --recipe (linear is quickest), or --init default")
+    plan = read_recipe(recipe or "adapt")
+    if seed is not None:
+        plan = plan.model_copy(update={"seed": seed})
+    with needs_extra("training", "train"):
+        from worker.training.train import train
+
+    start = Bundle.open(init) if init else None
+    manifest = train(plan, files, out, options=options, settings=settings, init=start)
+    f1 = "not measured" if manifest.validation_f1 is None else f"{manifest.validation_f1:.3f}"
+    click.echo(
+        f"Wrote {out}: heads {', '.join(manifest.heads)}, threshold {manifest.threshold}, "
+        f"validation macro-F1 {f1}.\nServe it with POSTSIEVE_MODEL={out}"
+    )
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=_FILE, metavar="FILE...")
+@model_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--report", type=_FILE, help="Also write an HTML page of plots and worst errors.")
+@reads_files(labels=True)
+def evaluate(
+    files: Sequence[Path],
+    model: str | None,
+    as_json: bool,
+    report: Path | None,
+    settings: Settings,
+    options: ReadOptions,
+) -> None:
+    """Measure a model on labelled files, by file, language and sub-task."""
+    from worker.classifier import Classifier
+
+    with needs_extra("evaluation", "train"):
+        from worker.training.evaluation import evaluate_file
+        from worker.training.report import as_html, as_text
+
+    classifier = Classifier.load(model, settings=settings)
+    evaluations = [evaluate_file(classifier, file, options) for file in files]
+    if as_json:
+        results = [
+            {"file": str(each.file), **result.model_dump()}
+            for each in evaluations
+            for result in each.results
+        ]
+        click.echo(json.dumps({"model": classifier.bundle.id, "results": results}, indent=2))
+    else:
+        click.echo(as_text(classifier.bundle, evaluations))
+    if report:
+        try:
+            report.write_text(as_html(classifier.bundle, evaluations), "utf-8")
+        except OSError as error:
+            raise FileError(
+                f"cannot write {report} ({error.strerror}): give another path"
+            ) from None
