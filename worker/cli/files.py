@@ -3,7 +3,7 @@
 import functools
 import select
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,12 @@ import click
 
 from worker.errors import BadPostError, FileError, printable
 from worker.inputs import FILE_FORMATS, InputFormat, ReadOptions, Row, read_rows
-from worker.records import Post
+from worker.records import CATEGORIES, Category, Label, Post
 from worker.settings import Settings
 
 FILE = click.Path(allow_dash=True, path_type=Path)
 _BATCH_CHARACTERS = 300_000
+_MEANINGS: tuple[Label | Category, ...] = ("HOF", "NOT", *CATEGORIES)
 
 model_option = click.option(
     "--model", metavar="M", help="A shipped model's name or a bundle's folder [POSTSIEVE_MODEL]."
@@ -30,18 +31,47 @@ def reads_files(*, labels: bool = False) -> Callable[[Callable[..., None]], Call
         @click.option("--text-column", metavar="NAME|N", help="Where the posts' text is.")
         @functools.wraps(command)
         def wrapped(
-            form: str | None, text_column: str | None, label_column: str | None = None, **rest: Any
+            form: str | None,
+            text_column: str | None,
+            label_column: str | None = None,
+            label_names: Mapping[str, Label | Category] | None = None,
+            **rest: Any,
         ) -> None:
             settings = Settings.load()
-            input_format = InputFormat.parse(settings.input)
-            options = ReadOptions(input_format, text_column, label_column, form, progress=True)
+            options = ReadOptions(
+                InputFormat.parse(settings.input),
+                text_column,
+                label_column,
+                form,
+                progress=True,
+                label_names=label_names or {},
+            )
             command(settings=settings, options=options, **rest)
 
         if labels:
+            click.option(
+                "--label",
+                "label_names",
+                metavar="NAME=MEANING",
+                multiple=True,
+                callback=lambda _context, _option, pairs: _label_names(pairs),
+                help=f"What a label of your own means: {', '.join(_MEANINGS)}. May be repeated.",
+            )(wrapped)
             click.option("--label-column", metavar="NAME|N", help="Where the labels are.")(wrapped)
         return wrapped
 
     return decorate
+
+
+def _label_names(pairs: Sequence[str]) -> dict[str, Label | Category]:
+    known = {meaning.lower(): meaning for meaning in _MEANINGS}
+    names = {}
+    for pair in pairs:
+        name, equals, meaning = pair.rpartition("=")
+        if not equals or meaning.lower() not in known:
+            raise click.BadParameter(f"in {pair!r}, end with ={' or ='.join(_MEANINGS)}")
+        names[name] = known[meaning.lower()]
+    return names
 
 
 def rows_of(file: Path, options: ReadOptions) -> Iterator[Row]:

@@ -1,10 +1,11 @@
 """Posts with their labels, for training and evaluation."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from worker.errors import BadPostError, FileError
 from worker.inputs.files import read_rows
@@ -42,8 +43,25 @@ class _LabelColumns(NamedTuple):
     target: list[str]
 
 
+class _Meanings(NamedTuple):
+    """What the values in a label column and in a category column mean, by their `key`."""
+
+    labels: Mapping[str, Label | Category]
+    categories: Mapping[str, Category]
+
+    @classmethod
+    def with_own(cls, names: Mapping[str, Label | Category]) -> Self:
+        own = {key(name): meaning for name, meaning in names.items()}
+        categories = dict(CATEGORIES)
+        for word, meaning in own.items():
+            if meaning != "HOF" and meaning != "NOT":
+                categories[word] = meaning
+        return cls({**LABELS, **own}, categories)
+
+
 def read_examples(path: Path | None, options: ReadOptions = DEFAULT_OPTIONS) -> Iterator[Example]:
     """Each post of a file with its labels. An unreadable row or label is a `FileError`."""
+    meanings = _Meanings.with_own(options.label_names)
     column_found = False
     for row in read_rows(path, options):
         post = row.outcome
@@ -53,7 +71,7 @@ def read_examples(path: Path | None, options: ReadOptions = DEFAULT_OPTIONS) -> 
             if isinstance(post, BadPostError):
                 raise post
             columns = _label_columns(tuple(post.meta), options.label_column)
-            example = _example(post, columns)
+            example = _example(post, columns, meanings)
         except (BadPostError, FileError) as error:
             raise FileError(f"{file_name(path)}: line {row.line}: {error}") from None
         column_found |= columns.label is not None
@@ -77,23 +95,27 @@ def _label_columns(names: tuple[str, ...], given: str | int | None) -> _LabelCol
     return _LabelColumns(label, named(*CATEGORY_NAMES), named(*TARGET_NAMES))
 
 
-def _example(post: Post, columns: _LabelColumns) -> Example:
-    label = None if columns.label is None else _label(post.meta[columns.label], columns.label)
-    if label == "NOT":
-        return Example(post, label, None, None)
-    category = _first_known(post, columns.category, CATEGORIES)
-    return Example(post, label, category, _first_known(post, columns.target, TARGETS))
+def _example(post: Post, columns: _LabelColumns, meanings: _Meanings) -> Example:
+    meaning = None if columns.label is None else _meaning(post, columns.label, meanings)
+    if meaning == "NOT":
+        return Example(post, meaning, None, None)
+    target = _first_known(post, columns.target, TARGETS)
+    if meaning is None or meaning == "HOF":
+        category = _first_known(post, columns.category, meanings.categories)
+        return Example(post, meaning, category, target)
+    return Example(post, "HOF", meaning, target)
 
 
-def _label(value: Any, column: str) -> Label | None:
-    if value is None or (word := key(value)) in UNLABELLED:
-        return None
-    if word not in LABELS:
+def _meaning(post: Post, column: str, meanings: _Meanings) -> Label | Category | None:
+    value = post.meta[column]
+    word = "" if value is None else key(value)
+    if word not in meanings.labels and word not in UNLABELLED:
+        mapping = shlex.quote(f"{value!s:.40}=HOF")
         raise FileError(
-            f"{value!r:.40} in {column!r} is not a known label; write HOF or NOT, 1 or 0, "
-            "or choose another column with --label-column"
+            f"{value!r:.40} in {column!r} is not a known label; say what it means with "
+            f"--label {mapping} (or NOT), or choose another column with --label-column"
         )
-    return LABELS[word]
+    return meanings.labels.get(word)
 
 
 def _first_known(post: Post, columns: list[str], known: Mapping[str, T]) -> T | None:

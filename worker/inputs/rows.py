@@ -1,6 +1,7 @@
 """What the file reader is told, and what it yields."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ from worker.errors import BadPostError, FileError
 from worker.inputs.fields import Fields
 from worker.inputs.formats import TEXT, InputFormat
 from worker.inputs.skips import Skip
-from worker.records import Post
+from worker.records import Category, Label, Post
 
 FILE_FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "text")
 
@@ -20,13 +21,17 @@ Content = bytes | Fields | BadPostError
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a file. A column is given by its name or its number, from 1."""
+    """How to read a file. A column is given by its name or its number, from 1.
+
+    `label_names` says what a user's own labels mean, and overrides the usual ones.
+    """
 
     input_format: InputFormat = field(default_factory=InputFormat.parse)
     text_column: str | int | None = None
     label_column: str | int | None = None
     file_format: str | None = None
     progress: bool = False
+    label_names: Mapping[str, Label | Category] = field(default_factory=dict, hash=False)
 
 
 DEFAULT_OPTIONS = ReadOptions()

@@ -10,7 +10,7 @@ from worker.errors import FileError
 from worker.records import Category, Label, Target
 
 _PUNCTUATION = re.compile(r"[\W_]+")
-_ZERO_OR_ONE = re.compile(r"([01])(?:[.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0+)?")
 
 
 @lru_cache(maxsize=1024)
@@ -23,10 +23,10 @@ def key(value: Any) -> str:
     word = str(value).strip()
     if len(word) > 64:  # no name, and not worth a place in the cache
         return word
-    if number := _ZERO_OR_ONE.fullmatch(word):
+    if number := _WHOLE_NUMBER.fullmatch(word):
         return number[1]
     folded = _fold(word)
-    return word if folded.isdecimal() or not folded else folded  # -1 is not 1
+    return word if folded.isdecimal() or not folded else folded  # 1.5 is not 15
 
 
 def _keys(words: str) -> tuple[str, ...]:
