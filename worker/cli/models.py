@@ -1,7 +1,8 @@
 """`postsieve train` and `postsieve evaluate`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -65,13 +66,18 @@ def evaluate(
     settings: Settings,
     options: ReadOptions,
 ) -> None:
-    """Measure a model on labelled files, by file, language and sub-task."""
+    """Measure a model on labelled files, by file, language and sub-task.
+
+    For a file with no labels, count the posts that it flags.
+    """
     from worker.classifier import Classifier
 
     with needs_extra("evaluation", "train"):
         from worker.training.evaluation import evaluate_file
         from worker.training.report import as_html, as_text
 
+    if report:
+        _check_writable(report, files)
     classifier = Classifier.load(model, settings=settings)
     evaluations = [evaluate_file(classifier, file, options) for file in files]
     if as_json:
@@ -80,13 +86,37 @@ def evaluate(
             for each in evaluations
             for result in each.results
         ]
-        click.echo(json.dumps({"model": classifier.bundle.id, "results": results}, indent=2))
+        flag_rates = [
+            {"file": str(each.file), **rate.model_dump()}
+            for each in evaluations
+            for rate in each.flag_rates
+        ]
+        found = {"model": classifier.bundle.id, "results": results, "flag_rates": flag_rates}
+        click.echo(json.dumps(found, indent=2))
     else:
         click.echo(as_text(classifier.bundle, evaluations))
     if report:
-        try:
-            report.write_text(as_html(classifier.bundle, evaluations), "utf-8")
-        except OSError as error:
-            raise FileError(
-                f"cannot write {report} ({error.strerror}): give another path"
-            ) from None
+        page = as_html(classifier.bundle, evaluations)
+        with _writing(report):
+            report.write_text(page, "utf-8", errors="replace")
+
+
+def _check_writable(report: Path, files: Sequence[Path]) -> None:
+    """Try the path before any time is spent on scoring, and leave it as it was."""
+    if report.resolve() in map(Path.resolve, files):
+        raise FileError(f"the report would replace the posts in {report}: give another --report")
+    with _writing(report):
+        existed = report.exists()
+        report.open("a").close()
+        if not existed:
+            report.unlink()
+
+
+@contextmanager
+def _writing(report: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(
+            f"cannot write {report} ({error.strerror}): give another --report"
+        ) from None

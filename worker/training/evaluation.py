@@ -1,15 +1,18 @@
 """How well a classifier's verdicts match labels, by language and sub-task."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, Field
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from worker.classifier import Classifier
-from worker.inputs import Example
+from worker.errors import FileError
+from worker.inputs import Example, ReadOptions, read_examples
 from worker.records import CATEGORIES, Verdict
 from worker.scorers.heads import Head
 from worker.training.metrics import calibration_error, macro_f1, macro_f1_interval
@@ -41,13 +44,41 @@ class Result(BaseModel):
     calibration_error: float | None = None
 
 
+class FlagRate(BaseModel):
+    """How many posts of one language were flagged."""
+
+    lang: str
+    posts: int
+    flagged: int
+    share: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One file: `results` for its labelled posts or, if it has none, `flag_rates`."""
+
+    file: Path
+    judged: list[Judged]
+    unlabelled: int
+    results: list[Result]
+    flag_rates: list[FlagRate]
+
+
+def evaluate_file(classifier: Classifier, file: Path, options: ReadOptions) -> Evaluation:
+    """The whole file is read first, so that a bad row is found before any time is spent."""
+    examples = list(read_examples(file, options))
+    if not examples:
+        raise FileError(f"{file} has no post: give a file that has some")
+    if judged := judge(classifier, examples):
+        results = measure(judged, classifier.bundle.manifest.heads)
+        return Evaluation(file, judged, len(examples) - len(judged), results, [])
+    groups = by_language(_with_verdicts(classifier, iter(examples)))
+    return Evaluation(file, [], len(examples), [], [_flag_rate(*each) for each in groups.items()])
+
+
 def judge(classifier: Classifier, examples: Iterable[Example]) -> list[Judged]:
     """Each labelled example with its verdict."""
-    labelled = (example for example in examples if example.label)
-    judged: list[Judged] = []
-    while batch := list(islice(labelled, _BATCH)):
-        judged += zip(batch, classifier.classify([each.post for each in batch]), strict=True)
-    return judged
+    return _with_verdicts(classifier, (example for example in examples if example.label))
 
 
 def by_language(judged: Sequence[Judged]) -> dict[str, Sequence[Judged]]:
@@ -72,6 +103,18 @@ def measure(judged: Sequence[Judged], heads: Sequence[Head]) -> list[Result]:
                 if 0 < hof.mean() < 1:
                     results[-1].auc = float(roc_auc_score(hof, scores))
     return results
+
+
+def _with_verdicts(classifier: Classifier, examples: Iterator[Example]) -> list[Judged]:
+    judged: list[Judged] = []
+    while batch := list(islice(examples, _BATCH)):
+        judged += zip(batch, classifier.classify([each.post for each in batch]), strict=True)
+    return judged
+
+
+def _flag_rate(lang: str, group: Sequence[Judged]) -> FlagRate:
+    flagged = sum(verdict.flagged for _, verdict in group)
+    return FlagRate(lang=lang, posts=len(group), flagged=flagged, share=flagged / len(group))
 
 
 def _truth_and_prediction(head: Head, example: Example, verdict: Verdict) -> tuple[str, str] | None:

@@ -1,0 +1,25 @@
+"""The report for a terminal. It quotes no post."""
+
+from collections.abc import Sequence
+
+from worker.errors import printable
+from worker.scorers.bundle import Bundle
+from worker.training.evaluation import Evaluation
+from worker.training.report import tables
+
+
+def as_text(bundle: Bundle, evaluations: Sequence[Evaluation]) -> str:
+    blocks = [printable(f"Model {bundle.id}, threshold {bundle.manifest.threshold}")]
+    for evaluation in evaluations:
+        blocks.append(printable(f"{evaluation.file}: {tables.note(evaluation)}"))
+        blocks.append(_aligned(tables.summary(evaluation)))
+        blocks += [_aligned(tables.confusion(result)) for result in evaluation.results]
+    return "\n\n".join(blocks)
+
+
+def _aligned(table: tables.Table) -> str:
+    first, *rest = (max(map(len, column)) for column in zip(*table, strict=True))
+    return "\n".join(
+        "  ".join(["", printable(name).ljust(first), *map(str.rjust, cells, rest)])
+        for name, *cells in table
+    )
