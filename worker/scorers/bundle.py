@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-import shutil
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -108,14 +108,17 @@ class Bundle:
 
 def check_writable(folder: Path) -> None:
     """Refuse a folder that holds anything but a bundle, before any time is spent on training."""
+    place = folder.resolve()
+    if place.is_mount() or place == Path.cwd():
+        raise ModelError(f"{folder} cannot be replaced whole: give a folder inside it as --out")
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder.parent).close()
+        place.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=place.parent).close()
         names = {path.name for path in folder.iterdir()} if folder.exists() else set()
     except OSError as error:
         raise ModelError(f"cannot write {folder} ({error.strerror}): give another --out") from None
-    if MANIFEST in names:
-        names -= {MANIFEST, *Bundle.open(folder).manifest.checksums}
+    with suppress(ModelError):
+        names -= {MANIFEST, *Bundle.open(place).manifest.checksums}
     if names:
         raise ModelError(f"{folder} holds {min(names)}, which would be lost: give another --out")
 
@@ -123,16 +126,22 @@ def check_writable(folder: Path) -> None:
 def write_bundle(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
     """Write a bundle beside `folder` and move it into place, so none is ever half written."""
     check_writable(folder)
+    folder = folder.resolve()
     checksums = {name: _sha256(content) for name, content in files.items()}
     listing = manifest.model_copy(update={"checksums": checksums}).model_dump_json(indent=2)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
-        staged = Path(scratch, "new")
+        staged, replaced = Path(scratch, "new"), Path(scratch, "old")
         staged.mkdir()
         for name, content in {**files, MANIFEST: f"{listing}\n".encode()}.items():
             (staged / name).write_bytes(content)
-        if folder.exists():
-            shutil.move(folder, Path(scratch, "old"))
-        staged.rename(folder)
+        try:
+            if folder.exists():
+                folder.rename(replaced)
+            staged.rename(folder)
+        finally:
+            # Interrupted between the two moves, the old bundle would go with the scratch folder.
+            if replaced.exists() and not folder.exists():
+                replaced.rename(folder)
 
 
 def _sha256(content: bytes) -> str:
