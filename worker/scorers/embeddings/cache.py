@@ -6,10 +6,10 @@ vector. So no rubbish is ever taken for a vector, and nothing read is ever execu
 
 import logging
 import struct
-import time
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from time import monotonic
 
 import numpy as np
 import redis
@@ -45,7 +45,7 @@ class VectorCache:
     def read(self, keys: Sequence[str]) -> Vectors:
         """The vectors that it holds for `keys`, in one round trip."""
         values: list[bytes | str | None] = []
-        if keys and time.monotonic() >= self._rest_until:
+        if keys and monotonic() >= self._rest_until:
             with self._tolerating("read"):
                 values = self._redis.mget(keys)
         return {
@@ -56,7 +56,7 @@ class VectorCache:
 
     def write(self, vectors: Vectors) -> None:
         """Store `vectors`, in one round trip."""
-        if vectors and time.monotonic() >= self._rest_until:
+        if vectors and monotonic() >= self._rest_until:
             with self._tolerating("write"), self._redis.pipeline(transaction=False) as pipeline:
                 for key, vector in vectors.items():
                     packed = vector.astype("<f4").tobytes()
@@ -70,7 +70,7 @@ class VectorCache:
         except (redis.RedisError, OSError) as error:
             # A full or read-only Redis refuses at once, and still serves what it holds.
             if not isinstance(error, redis.ResponseError):
-                self._rest_until = time.monotonic() + self._rest
+                self._rest_until = monotonic() + self._rest
             if action not in self._failing:
                 log.warning(
                     "cannot %s the Redis cache (%s); carrying on", action, type(error).__name__

@@ -11,7 +11,7 @@ from worker.scorers.device import prepare_torch
 from worker.scorers.embeddings.cache import VectorCache
 from worker.scorers.embeddings.hub import HubModel
 from worker.scorers.embeddings.laser import LaserEncoder
-from worker.scorers.embeddings.specs import EncoderSpec, HubSpec
+from worker.scorers.embeddings.specs import EncoderSpec, HubSpec, LaserSpec
 from worker.settings import Settings
 from worker.text import Preprocessing
 
@@ -41,10 +41,14 @@ class Embedder:
             cache = VectorCache(
                 url.get_secret_value(), ttl=settings.redis_ttl, timeout=settings.redis_timeout
             )
+        # LASER first, so that its missing folder is reported before any download starts.
+        lasers = {
+            spec: LaserEncoder(spec, settings.laser_dir, device=device)
+            for spec in specs
+            if isinstance(spec, LaserSpec)
+        }
         encoders: list[Encoder] = [
-            HubModel(spec).to(device)
-            if isinstance(spec, HubSpec)
-            else LaserEncoder(spec, settings.laser_dir, device=device)
+            HubModel(spec).to(device) if isinstance(spec, HubSpec) else lasers[spec]
             for spec in specs
         ]
         return cls(encoders, preprocessing, cache)

@@ -1,5 +1,6 @@
 """Hugging Face models: loaded at a pinned revision, and run without padding."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -24,8 +25,8 @@ class HubModel(nn.Module):
 
     def __init__(self, spec: HubSpec, *, classifier: bool = False) -> None:
         super().__init__()
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        transformers.logging.set_verbosity(logging.ERROR)
+        transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         loader: Any = (
             transformers.AutoModelForSequenceClassification
             if classifier
