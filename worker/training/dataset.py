@@ -97,10 +97,15 @@ class Dataset:
 
 
 def read_dataset(
-    sources: Sequence[Source], options: ReadOptions, *, strip: re.Pattern[str] | None
+    sources: Sequence[Source],
+    options: ReadOptions,
+    *,
+    strip: re.Pattern[str] | None,
+    data: Path | None,
 ) -> tuple[Dataset, list[DataSource]]:
     """The labelled rows of `sources`, and what the manifest records of each."""
-    rows, credits = [], []
+    rows: list[tuple[object, ...]] = []
+    credits = []
     for source in sources:
         before = len(rows)
         for example in read_examples(source.file, options):
@@ -121,12 +126,14 @@ def read_dataset(
             )
         if len(rows) == before:
             raise FileError(f"{source.file} has no labelled post: name its --label-column")
-        credits.append(_credit(source.file, len(rows) - before))
+        credits.append(_credit(source.file, len(rows) - before, data))
     table = np.array(rows, _ROW)
     return Dataset(*(table[column.name].copy() for column in fields(Dataset))), credits
 
 
-def _credit(path: Path, rows: int) -> DataSource:
+def _credit(path: Path, rows: int, data: Path | None) -> DataSource:
+    """A file in the data folder is named with its set; any other, with no folder at all."""
+    name = f"{path.parent.name}/{path.name}" if data and path.is_relative_to(data) else path.name
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return DataSource(name="/".join(path.parts[-2:]).lstrip("/"), rows=rows, sha256=digest)
+    return DataSource(name=name, rows=rows, sha256=digest)

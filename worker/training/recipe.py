@@ -59,6 +59,12 @@ class Descent(_Section):
     schedule: Literal["constant", "linear"] = "constant"
 
 
+class FineTuning(Descent):
+    """At a new network's rate, a pretrained one would forget what it knows."""
+
+    learning_rate: PositiveFloat = 4e-5
+
+
 class Vectors(_Section):
     """Where the embeddings start. With no file or encoder, fastText learns from the text."""
 
@@ -71,7 +77,7 @@ class Vectors(_Section):
 class _Recipe(_Section):
     preprocessing: Preprocessing
     heads: list[Head] = Field(["A", "B", "C"], description="Those with no labels are left out.")
-    seed: int = Field(0, ge=0)
+    seed: int = Field(0, ge=0, lt=2**31)
     threshold: float | None = Field(None, gt=0, lt=1, description="By default, the best held out.")
     strip: re.Pattern[str] | None = Field(None, description="A data set's own markup, removed.")
     sources: list[Source] = []
@@ -117,7 +123,7 @@ class TransformerRecipe(_Recipe):
     encoder: HubSpec
     hof_labels: list[str] = Field([], description="Adopt a classifier as it is; train nothing.")
     frozen_layers: int = Field(0, ge=0)
-    descent: Descent
+    descent: FineTuning = FineTuning()
 
 
 Recipe = Annotated[

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -37,7 +38,7 @@ def train(
     sources = _sources(recipe, files, settings)
     if not (sources or hof_labels):
         raise SettingsError("there is nothing to train on: name one or more labelled files")
-    read, credits = read_dataset(sources, options, strip=recipe.strip)
+    read, credits = read_dataset(sources, options, strip=recipe.strip, data=settings.data)
     rows = read.distinct(recipe.preprocessing)
     if sources:
         rows.check_both_labels()
@@ -68,7 +69,7 @@ def train(
         threshold=threshold,
         validation_f1=f1,
         sources=credits,
-        recipe=recipe.model_dump(mode="json", exclude={"sources"}),
+        recipe=_for_the_record(recipe),
     )
     write_bundle(out, manifest, fitted.files)
     return manifest
@@ -84,6 +85,18 @@ def _fit(recipe: Recipe, job: Job) -> Fitted:
             return boosted.fit(recipe, job)
         case "transformer":
             return transformer.fit(recipe, job)
+
+
+def _for_the_record(recipe: Recipe) -> dict[str, Any]:
+    """The recipe without this machine's paths. Sources and encoders have fields of their own."""
+    record = recipe.model_dump(mode="json", exclude={"sources", "encoder", "encoders"})
+    if recipe.kind == "cbigru":
+        file, encoder = recipe.vectors.file, recipe.vectors.encoder
+        if file:
+            record["vectors"]["file"] = file.name
+        if encoder and Path(encoder).is_dir():
+            record["vectors"]["encoder"] = Path(encoder).name
+    return record
 
 
 def _continuing(init: Bundle, recipe: Recipe) -> Recipe:
