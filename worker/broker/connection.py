@@ -77,9 +77,9 @@ class _LastFailure(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
-            if isinstance(argument, Exception) and not (
-                self.cause and isinstance(argument, errors.KafkaTimeoutError)
-            ):
+            # A time-out or a closed socket may only be the wake of the real cause.
+            vague = isinstance(argument, errors.KafkaTimeoutError) or "disconnect" in str(argument)
+            if isinstance(argument, Exception) and not (self.cause and vague):
                 self.cause = argument
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from worker.cli.files import FILE, Unreadable, batched, reads_files, rows_of
+from worker.cli.files import FILE, Unreadable, reads_files, rows_of
 from worker.cli.printing import write_table
 from worker.errors import BrokerError
 from worker.inputs import InputFormat, ReadOptions
@@ -24,6 +24,7 @@ _REDIS_PORT = 6379
 def demo(file: Path | None, settings: Settings, options: ReadOptions) -> None:
     """Send sample posts, or FILE, through an embedded broker and the real worker."""
     from worker.local.demo import SAMPLES, run_demo
+    from worker.scorers.bundle import Bundle
 
     if file is None:
         settings = settings.model_copy(update={"input": "posts"})
@@ -31,9 +32,10 @@ def demo(file: Path | None, settings: Settings, options: ReadOptions) -> None:
     unreadable = Unreadable()
     rows = unreadable.without(rows_of(file or SAMPLES, options))
     posts = (row for row in rows if isinstance(row.outcome, Post))
-    click.echo("Starting a broker and a worker. What arrives on posts.flagged:\n", err=True)
+    model = Bundle.open(settings.model)
+    click.echo(f"Starting a broker and a worker with {model.id}. On posts.flagged:\n", err=True)
     arrived: Counter[str] = Counter()
-    for topic, verdict in run_demo(batched(posts, 1000), settings):
+    for topic, verdict in run_demo(posts, model.folder, settings):
         arrived[topic] += 1
         if topic == "posts.flagged":
             write_table([verdict])

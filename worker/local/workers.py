@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import SecretStr
@@ -15,7 +16,9 @@ def faust_command(app: str = "worker") -> list[str]:
     return [sys.executable, "-m", "faust", "-A", app, "worker"]
 
 
-def start_worker(settings: Settings, log: Path, *, app: str = "worker") -> Child:
+def start_worker(
+    settings: Settings, log: Path, *, app: str = "worker", options: Sequence[str] = ()
+) -> Child:
     """A worker with exactly these settings, whatever the environment and `.env` say."""
     env = {name: value for name, value in os.environ.items() if not name.upper().startswith(PREFIX)}
     for name, value in settings.model_dump(exclude_defaults=True).items():
@@ -24,4 +27,4 @@ def start_worker(settings: Settings, log: Path, *, app: str = "worker") -> Child
         env[PREFIX + name.upper()] = (
             value.get_secret_value() if isinstance(value, SecretStr) else str(value)
         )
-    return Child(faust_command(app), log, env=env)
+    return Child([*faust_command(app), *options], log, env=env)

@@ -30,7 +30,7 @@ def app_from_environment() -> "App":
 
 
 class App(ChunkedApp):
-    """Only a worker loads the model and reaches for the broker; `faust -A worker --help` does not."""
+    """The model loads in `prepare`, which only a worker calls: `faust --help` needs none."""
 
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
         enable_web = False  # Faust's own routes are open to anyone.
@@ -76,7 +76,7 @@ class App(ChunkedApp):
         """Score each chunk while the one before it is being published."""
         publishing: asyncio.Task[None] | None = None
         with failing_fast():
-            async for chunk in chunks.noack():
+            async for chunk in chunks.noack():  # type: ignore[attr-defined]
                 started = time.monotonic()
                 outputs = await asyncio.to_thread(self.sieve.sift, chunk.records)
                 self.consumer.fetcher.note_pace(chunk, time.monotonic() - started)
@@ -95,6 +95,7 @@ class App(ChunkedApp):
 
 class Worker(faust.Worker):
     app: App
+    mundane_level = "debug"
 
     def __init__(self, app: App, **options: Any) -> None:
         app.conf.web_enabled = False
@@ -104,7 +105,10 @@ class Worker(faust.Worker):
 
     async def on_execute(self) -> None:
         """Runs once logging is set up, and before anything connects."""
-        logging.getLogger("worker").setLevel(min(logging.root.level, logging.INFO))
+        if logging.root.level == logging.WARNING:
+            # Faust's INFO is chatter, so it stays at its default; postsieve's few lines do not.
+            logging.getLogger("worker").setLevel(logging.INFO)
+            logging.root.handlers[0].setLevel(logging.INFO)
         # At DEBUG, aiokafka logs whole requests: posts and passwords.
         logging.getLogger("aiokafka").setLevel(max(logging.root.level, logging.INFO))
         with failing_fast():

@@ -18,6 +18,7 @@ from faust.types.tuples import ConsumerMessage
 
 from worker.settings import Settings
 from worker.stream.fetching import ChunkFetcher, consumer_options
+from worker.stream.header_names import forgive_header_names
 from worker.stream.ledger import Chunk, Ledger, Offsets
 from worker.stream.watchdog import Watchdog, failing_fast
 
@@ -28,7 +29,7 @@ _CHUNKS_IN_FLIGHT = 3
 _LAG_CHECKS_A_STALL = 5
 
 
-class ChunkSchema(faust.Schema):  # type: ignore[type-arg]
+class ChunkSchema(faust.Schema[None, Chunk]):
     def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
         return message.value
 
@@ -36,7 +37,8 @@ class ChunkSchema(faust.Schema):  # type: ignore[type-arg]
 class ChunkedApp(faust.App):
     """An app with this consumer, no state on disk, and queues that a rebalance cannot clear."""
 
-    consumer: "ChunkedConsumer"  # type: ignore[assignment]
+    consumer: "ChunkedConsumer"
+    mundane_level = "debug"
 
     def __init__(self, settings: Settings, **options: Any) -> None:
         self.settings = settings
@@ -59,6 +61,7 @@ class ChunkedApp(faust.App):
 
 class ChunkedConsumer(driver.Consumer):
     app: ChunkedApp
+    mundane_level = "debug"
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -124,9 +127,9 @@ class ChunkedConsumer(driver.Consumer):
         """An idle worker is healthy only if the broker confirms that it has nothing to do."""
         interval = self.app.settings.stall_timeout / _LAG_CHECKS_A_STALL
         async for _ in self.itertimer(interval):
-            if self._assigned.is_set() and self.ledger.settled:
-                if await self._on_thread(partial(_keeps_up, self.fetcher, interval)):
-                    self.app.watchdog.feed()
+            idle = self._assigned.is_set() and self.ledger.settled
+            if idle and await self._on_thread(partial(_keeps_up, self.fetcher, interval)):
+                self.app.watchdog.feed()
 
     async def _on_thread(self, call: Any) -> Any:
         """Run `call(aiokafka's consumer)` on that consumer's own event loop."""
@@ -155,8 +158,10 @@ async def _keeps_up(fetcher: ChunkFetcher, seconds: float, consumer: AIOKafkaCon
 
 class _Thread(driver.AIOKafkaConsumerThread):
     app: ChunkedApp
+    mundane_level = "debug"
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
+        forgive_header_names()
         return AIOKafkaConsumer(**consumer_options(self.app.settings))
 
 

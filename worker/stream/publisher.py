@@ -99,7 +99,9 @@ class Publisher:
                 return False
             return True
 
-        return batch.size() <= _LARGEST_OFFER and await _retried(topic, send)
+        if batch.size() > _LARGEST_OFFER:
+            return False
+        return await _retried(topic, send)
 
 
 async def _retried(topic: str, attempt: Callable[[], Awaitable[Result]]) -> Result:

@@ -17,8 +17,6 @@ from worker.stream.outputs import Output
 
 log = logging.getLogger(__name__)
 
-Record = ConsumerRecord[bytes, bytes]
-
 _MODEL_RETRY_PAUSES = (0.5, 2)
 _RECORDS_BEFORE_A_HINT = 20
 
@@ -35,7 +33,7 @@ class Sieve:
         self._recent: Counter[Reason | None] = Counter()
         self._hinted: Reason | None = None
 
-    def sift(self, records: Sequence[Record]) -> dict[str, list[Output]]:
+    def sift(self, records: Sequence[ConsumerRecord]) -> dict[str, list[Output]]:
         """What to publish, by topic."""
         outcomes = [self._read(record) for record in records]
         verdicts = iter(self._classify([each for each in outcomes if isinstance(each, Post)]))
@@ -65,7 +63,7 @@ class Sieve:
         counts = (f"{name}={count}" for name, count in sorted(totals.items()))
         return " ".join([f"records={totals.total()}", *counts])
 
-    def _read(self, record: Record) -> Post | Skip | BadPostError:
+    def _read(self, record: ConsumerRecord) -> Post | Skip | BadPostError:
         try:
             return self._format.read(record.value, _source(record))
         except BadPostError as error:
@@ -98,5 +96,5 @@ class Sieve:
             )
 
 
-def _source(record: Record) -> Source:
+def _source(record: ConsumerRecord) -> Source:
     return {"topic": record.topic, "partition": record.partition, "offset": record.offset}

@@ -34,7 +34,7 @@ def failing_fast() -> Iterator[None]:
 
 
 class Watchdog:
-    """Exits unless it is fed. It has a thread of its own, so a blocked event loop is a stall too."""
+    """Exits unless it is fed. It has a thread of its own, so a blocked event loop counts too."""
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout

@@ -20,6 +20,7 @@ _EMOJI = regex.compile(
 )
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Emoji_Modifier}\p{Cc}]+")
+_PIECE = re.compile(".{1,64}")
 _MENTION = re.compile(r"(?<!\w)@[a-zA-Z0-9_]+")
 _MARKUP = re.compile(r"""[#_<>"“”„«»]+""")
 _STRETCHED = re.compile(r"(\D)\1{2,}")
@@ -34,6 +35,12 @@ def _unescape(word: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), word) if "&" in word else word
 
 
+def _normalise(piece: re.Match[str]) -> str:
+    """NFKC is quadratic in a run of marks and can grow a text 18-fold, so both are bounded."""
+    normal = unicodedata.normalize("NFKC", piece[0])
+    return normal if len(normal) <= len(piece[0]) + 8 else piece[0]
+
+
 def _cbigru_paper(word: str) -> str:
     return _EMOJI.sub(" ", _URL.sub("", _unescape(word))).lower()
 
@@ -46,7 +53,7 @@ def _cased(word: str) -> str:
     """Drop links, who is addressed, and differences that a reader would not notice."""
     word = _URL.sub("", _unescape(word))
     if not word.isascii():
-        word = unicodedata.normalize("NFKC", _INVISIBLE.sub("", word)).replace("’", "'")
+        word = _PIECE.sub(_normalise, _INVISIBLE.sub("", word)).replace("’", "'")
     return _MENTION.sub(" ", word)
 
 

@@ -56,7 +56,7 @@ class Windows:
         return Spans(texts.values, offsets + self._starts, offsets + self._ends)
 
     def of_strings(self, texts: Sequence[str]) -> list[str]:
-        bounds = zip(self._owners, self._starts, self._ends, strict=True)
+        bounds = zip(self._owners.tolist(), self._starts, self._ends, strict=True)
         return [texts[owner][start:end] for owner, start, end in bounds]
 
     def worst(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:

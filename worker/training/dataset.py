@@ -1,5 +1,6 @@
 """Labelled files as one table, without duplicates, split into training and validation rows."""
 
+import csv
 import hashlib
 import re
 from collections.abc import Sequence
@@ -12,12 +13,13 @@ from numpy.typing import NDArray
 
 from worker.errors import FileError
 from worker.inputs import ReadOptions, read_examples
-from worker.records import CATEGORIES, UNKNOWN_LANGUAGE
+from worker.records import CATEGORIES, UNKNOWN_LANGUAGE, Label
 from worker.scorers.bundle import DataSource
 from worker.scorers.heads import Head, columns
 from worker.text import Preprocessing, clean, tokenise
 from worker.training.recipe import FEWEST_OF_A_LABEL, Source
 
+_SURELY_NOT, _SURELY_HOF = 0.3, 0.7
 _ROW = np.dtype(
     [
         ("texts", object),
@@ -108,8 +110,9 @@ def read_dataset(
     credits = []
     for source in sources:
         before = len(rows)
+        taught = _sure_labels(source.teacher) if source.teacher else {}
         for example in read_examples(source.file, options):
-            if not (label := example.label or source.unlabelled):
+            if not (label := example.label or taught.get(example.post.id, source.unlabelled)):
                 continue
             post, hof = example.post, label == "HOF"
             may_be = (example.category,) if example.category else source.categories
@@ -129,6 +132,20 @@ def read_dataset(
         credits.append(_credit(source.file, len(rows) - before, data))
     table = np.array(rows, _ROW)
     return Dataset(*(table[column.name].copy() for column in fields(Dataset))), credits
+
+
+def _sure_labels(path: Path) -> dict[str | None, Label]:
+    """By id, the labels of which a teacher is sure."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            scores = {row["id"]: float(row["score"]) for row in csv.DictReader(file)}
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise FileError(f"cannot read {path} ({error!r}): give a CSV of id,score") from None
+    return {
+        post_id: "HOF" if score >= _SURELY_HOF else "NOT"
+        for post_id, score in scores.items()
+        if not _SURELY_NOT < score < _SURELY_HOF
+    }
 
 
 def _credit(path: Path, rows: int, data: Path | None) -> DataSource:

@@ -90,11 +90,17 @@ def by_language(judged: Sequence[Judged]) -> dict[str, Sequence[Judged]]:
 
 def measure(judged: Sequence[Judged], heads: Sequence[Head]) -> list[Result]:
     """A result for each language, and each of `heads` that its examples have labels for."""
+    groups = by_language(judged)
+    languages_with = {
+        "A": set(groups),
+        "B": {verdict.lang for example, verdict in judged if example.category},
+        "C": {verdict.lang for example, verdict in judged if example.target},
+    }
     results = []
-    for lang, group in by_language(judged).items():
+    for lang, everything in groups.items():
         for head in heads:
-            pairs = [pair for each in group if (pair := _truth_and_prediction(head, *each))]
-            if any(truth != "NONE" for truth, _ in pairs):
+            group = [each for each in everything if each[1].lang in languages_with[head]]
+            if pairs := [pair for each in group if (pair := _truth_and_prediction(head, *each))]:
                 results.append(_result(lang, head, pairs))
             if head == "A":
                 scores = np.array([verdict.score for _, verdict in group])

@@ -42,6 +42,9 @@ class Source(_Section):
     validates: bool = Field(True, description="False keeps extra data out of every choice.")
     lang: str | None = Field(None, description="Replaces the language that its rows declare.")
     unlabelled: Label | None = Field(None, description="The label of rows that have none.")
+    teacher: Path | None = Field(
+        None, description="A CSV of `id,score` for rows with no label; relative to the recipe."
+    )
     categories: tuple[Category, ...] = Field(
         CATEGORIES, min_length=1, description="What its HOF rows with no category may be."
     )
@@ -136,7 +139,8 @@ def read_recipe(name: str) -> Recipe:
     built_in = sorted(path.stem for path in BUILT_IN.glob("*.toml"))
     path = BUILT_IN / f"{name}.toml" if name in built_in else Path(name)
     try:
-        return TypeAdapter(Recipe).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+        fields = tomllib.loads(path.read_text("utf-8-sig"))
+        recipe: Recipe = TypeAdapter(Recipe).validate_python(fields)
     except OSError as error:
         raise SettingsError(
             f"no recipe '{name}' ({error.strerror}): give a TOML file, or {', '.join(built_in)}"
@@ -147,3 +151,6 @@ def read_recipe(name: str) -> Recipe:
         raise SettingsError(f"{path}: '{key}' is wrong: {first['msg']}") from None
     except ValueError as error:
         raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
+    for source in recipe.sources:
+        source.teacher = source.teacher and path.parent / source.teacher
+    return recipe

@@ -176,4 +176,4 @@ def _tanh(x: np.float32) -> np.float32:
         top = top * square + coefficient
     for coefficient in _TANH_BOTTOM:
         bottom = bottom * square + coefficient
-    return x * top / bottom
+    return np.float32(x * top / bottom)
