@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import Pipeline, unavailable
+from worker import Classifier
 from worker.errors import BrokerError
 from worker.local.kafka import LocalKafka, java_command
 from worker.local.redis import has_redis
@@ -18,6 +19,7 @@ def _no_settings_of_the_developer(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.upper().startswith(PREFIX)]:
             patch.delenv(name)
+        patch.setenv("OMP_NUM_THREADS", "1")
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
 
@@ -55,3 +57,8 @@ def pipeline(kafka, tmp_path):
     """Make a `Pipeline` on Apache Kafka, with topics and a group of its own."""
     with ExitStack() as stack:
         yield lambda **settings: stack.enter_context(Pipeline(kafka.address, tmp_path, **settings))
+
+
+@pytest.fixture(scope="session")
+def classifier():
+    return Classifier.load("default")

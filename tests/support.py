@@ -6,11 +6,18 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import pytest
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from kafka import KafkaAdminClient
 
 from worker.local.workers import start_worker
@@ -43,6 +50,16 @@ def eventually(check, timeout=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return result
+
+
+def _patiently(ask, about):
+    """A partition has no leader for a moment after it is made, or its broker restarts."""
+
+    def answer():
+        with suppress(KafkaException):
+            return ask(about, 10)
+
+    return eventually(answer)
 
 
 class Pipeline(ExitStack):
@@ -93,23 +110,23 @@ class Pipeline(ExitStack):
         assert producer.flush(120) == 0
         assert not failures
 
-    def start(self, *, app="worker", **settings):
+    def start(self, *, app="worker", options=(), **settings):
         log = self.folder / f"worker-{self.settings.group}-{len(self.workers)}.log"
-        worker = start_worker(Settings(**self.given | settings), log, app=app)
+        worker = start_worker(Settings(**self.given | settings), log, app=app, options=options)
         self.workers.append(self.enter_context(worker))
         return worker
 
-    def run(self, *arguments, **settings):
-        return postsieve(*arguments, **self.given | settings)
+    def run(self, *arguments, stdin=None, **settings):
+        return postsieve(*arguments, stdin=stdin, **self.given | settings)
 
     def committed(self):
         """The sum of the group's offsets."""
-        found = self._observer.committed(self._partitions(self.settings.raw_topic), 60)
-        return sum(max(partition.offset, 0) for partition in found)
+        raw = self._partitions(self.settings.raw_topic)
+        return sum(max(tp.offset, 0) for tp in _patiently(self._observer.committed, raw))
 
     def written(self, topic):
-        ends = (self._observer.get_watermark_offsets(tp, 60)[1] for tp in self._partitions(topic))
-        return sum(ends)
+        ask = self._observer.get_watermark_offsets
+        return sum(_patiently(ask, tp)[1] for tp in self._partitions(topic))
 
     def drain(self, *, markers=0):
         """Wait until everything is committed, but for transactions' last `markers`."""
@@ -146,3 +163,9 @@ class Pipeline(ExitStack):
 
     def _consumer(self, group, **options):
         return Consumer(self._client | {"group.id": group, "enable.auto.commit": False} | options)
+
+
+def numbered_posts(count, *, start=0):
+    """Every tenth is an insult."""
+    texts = ["You are a stupid idiot.", *["The bus to the library leaves at nine."] * 9]
+    return [{"id": n, "text": texts[n % 10]} for n in range(start, start + count)]
