@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -28,6 +29,27 @@ def test_a_bad_row_gives_an_error_in_its_place_and_the_rest_go_on(tmp_path):
     first, second, third = json_lines(ran.stdout)
     assert (first["id"], first["flagged"], third["id"], third["flagged"]) == ("1", False, "9", True)
     assert (second.keys(), second["line"], ran.exit_code) == ({"line", "error"}, 2, 1)
+
+
+def test_rows_of_several_files_are_told_apart(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.jsonl").write_text('{"text": "hello"}\n{broken\n')
+    lines = json_lines(classify(*sorted(tmp_path.iterdir())).stdout)
+    assert [line.get("id") or line["file"] for line in lines] == [
+        f"{tmp_path}/{name}" for name in ("a.jsonl:1", "a.jsonl", "b.jsonl:1", "b.jsonl")
+    ]
+
+
+def test_run_is_the_worker_even_beside_a_users_own_worker_py(pipeline, tmp_path):
+    p = pipeline().make_topics()
+    p.send(numbered_posts(10))
+    (tmp_path / "worker.py").write_text("raise SystemExit('not ours')")
+    (tmp_path / ".env").write_text("".join(f"POSTSIEVE_{k}={v}\n" for k, v in p.given.items()))
+    with Child([Path(sys.executable).with_name("postsieve"), "run"], tmp_path / "log") as worker:
+        p.workers.append(worker)
+        p.drain()
+        assert worker.stop() == 0
+    assert "records=10 flagged=1" in worker.last_words()
 
 
 def test_a_pipe_is_answered_line_by_line():

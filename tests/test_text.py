@@ -17,6 +17,7 @@ seeded = settings(derandomize=True, database=None, deadline=None)
         ("cbigru-paper", "@Ann well-known and/or #Tag don't", "@ann well known and or #tag don't"),
         ("cbigru-paper", "नमस्ते दुनिया।", "नमस्ते दुनिया ।"),
         ("social", "@Ann SOOOO gro\u200bß #tag_line 👍🏽!!!!", "soo gross tag line 👍 ! !"),
+        ("social", "https://t.co/x,idiot http://a.b/cगधा", ", idiot गधा"),
         ("social", "ﷺ", "ﷺ"),
         ("social", "ｗｉｄｅ don’t 1000", "wide don't 1000"),
     ],

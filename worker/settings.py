@@ -149,6 +149,8 @@ def _refuse_misspellings() -> None:
     known = [name.upper() for name in Settings.model_fields]
     for variable in [*os.environ, *dotenv_values(".env", encoding="utf-8-sig")]:
         name = variable.upper().removeprefix(PREFIX)
+        if variable.upper() == f"{PREFIX}POLICY":
+            raise SettingsError(f"this version has no policy files: unset {variable}")
         if variable.upper().startswith(PREFIX) and name not in known:
             for meant in difflib.get_close_matches(name, known, n=1, cutoff=0.8):
                 raise SettingsError(f"{variable} is not a setting: did you mean {PREFIX}{meant}?")

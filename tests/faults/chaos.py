@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import time
 from collections import Counter
@@ -15,6 +16,7 @@ from tests.faults import POISON, SABOTEUR
 from tests.support import eventually
 
 _WORDS = ["the", "we", "you", "train", "late", "idiot", "stupid", "rain", "schön", "अच्छा"]
+_EXPLAINED = re.compile("refuses even a record|fails on ordinary text|cannot reach Kafka")
 # Of each thousand records, one is unreadable and one makes the model raise.
 _UNREADABLE, _POISONED = 7, 11
 
@@ -28,10 +30,12 @@ class Audit:
     misplaced: int
     duplicates: int
     unequal_duplicates: int
+    unexplained_exits: list
 
     @property
     def wrong(self):
-        return self.lost + self.flags_lost + self.misplaced + self.unequal_duplicates
+        miscounted = self.lost + self.flags_lost + self.misplaced + self.unequal_duplicates
+        return miscounted + len(self.unexplained_exits)
 
 
 class Chaos:
@@ -149,6 +153,11 @@ class Chaos:
             misplaced=len(dead - doomed) + len(doomed & labelled.keys()),
             duplicates=labelled.total() - len(labelled),
             unequal_duplicates=len(verdict_ids) - len(labelled),
+            unexplained_exits=[
+                worker.last_words()
+                for worker in self.pipeline.workers
+                if worker.process.returncode > 0 and not _EXPLAINED.search(worker.last_words())
+            ],
         )
 
 

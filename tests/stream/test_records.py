@@ -1,9 +1,12 @@
 """Every record ends as a verdict, a dead letter or a counted skip, and none stalls a partition."""
 
+import asyncio
 import json
 from contextlib import closing
 
-from kafka import KafkaProducer
+from aiokafka import AIOKafkaConsumer
+from aiokafka.errors import KafkaError
+from kafka import KafkaAdminClient, KafkaProducer, OffsetAndMetadata, TopicPartition
 
 from tests.support import eventually, numbered_posts
 
@@ -163,3 +166,58 @@ def test_replay_does_not_pass_a_shortened_letter_off_as_the_record(pipeline):
     assert replayed.returncode == 1
     assert "too large to send again" in replayed.stderr
     assert p.written(p.settings.raw_topic) == 1
+
+
+def test_a_transaction_marker_that_compaction_emptied_does_not_stall_its_partition(pipeline):
+    eager = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
+    p = pipeline(partitions=1).make_topics(raw=eager | {"delete.retention.ms": "100"})
+    fenced, successor = (p.producer(**{"transactional.id": p.settings.group}) for _ in range(2))
+    fenced.init_transactions(60)
+    fenced.begin_transaction()
+    p.send(numbered_posts(1), producer=fenced, key="committed")
+    fenced.commit_transaction(60)
+    fenced.begin_transaction()
+    p.send(numbered_posts(1, start=1), producer=fenced, key="aborted")
+    successor.init_transactions(60)
+
+    async def plain_aiokafka_stalls():
+        options = {"auto_offset_reset": "earliest", "isolation_level": "read_committed"}
+        consumer = AIOKafkaConsumer(
+            p.settings.raw_topic, bootstrap_servers=p.settings.broker, **options
+        )
+        p.send(numbered_posts(1, start=2), key="rolls the segment")
+        async with consumer:
+            try:
+                await consumer.getmany(timeout_ms=5000)
+            except KafkaError as error:
+                return "Control batch" in str(error)
+
+    eventually(lambda: asyncio.run(plain_aiokafka_stalls()))
+    p.start()
+    p.drain()
+    assert {verdict["id"] for verdict in p.verdicts()} == {"0", "2"}
+
+
+def test_records_that_retention_deleted_unread_are_reported(pipeline):
+    p = pipeline(partitions=1).make_topics()
+    p.send(numbered_posts(50))
+    raw = TopicPartition(p.settings.raw_topic, 0)
+    with closing(KafkaAdminClient(bootstrap_servers=p.settings.broker)) as admin:
+        admin.alter_group_offsets(p.settings.group, {raw: OffsetAndMetadata(10, "", -1)})
+        admin.delete_records({raw: 40})
+    worker = p.start()
+    p.drain()
+    assert [int(verdict["id"]) for verdict in p.verdicts()] == list(range(40, 50))
+    assert (
+        "offset 10 of partition 0 is gone from the broker, so reading resumes at 40"
+        in worker.output()
+    )
+
+
+def test_two_letters_for_one_record_are_replayed_as_one(pipeline):
+    p = pipeline().make_topics()
+    producer, why = p.producer(), {"postsieve.reason": "no_text", "postsieve.partition": "0"}
+    for offset in "556":
+        producer.produce(p.settings.dead_topic, b"{}", headers=why | {"postsieve.offset": offset})
+    producer.flush()
+    assert "sent 2 dead letters" in p.run("replay").stderr

@@ -9,6 +9,7 @@ Headers = list[tuple[str, bytes | None]]
 
 _PREFIX = "postsieve."
 REASON, TRUNCATED = f"{_PREFIX}reason", f"{_PREFIX}truncated"
+ORIGIN = [_PREFIX + name for name in Source.__annotations__]
 
 
 def dead_headers(own: Headers, error: BadPostError, source: Source) -> Headers:
@@ -25,3 +26,7 @@ def truncated_headers(headers: Headers) -> Headers:
 
 def own_headers(headers: Iterable[tuple[str, bytes | None]]) -> Headers:
     return [(name, value) for name, value in headers if not name.startswith(_PREFIX)]
+
+
+def headers_size(headers: Headers) -> int:
+    return sum(len(name) + len(value or b"") for name, value in headers)

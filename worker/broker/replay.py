@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition
 from kafka.errors import NoError
 
 from worker.broker.connection import connected
-from worker.broker.dead_letters import REASON, TRUNCATED, own_headers
+from worker.broker.dead_letters import ORIGIN, REASON, TRUNCATED, own_headers
 from worker.broker.reading import reading
 from worker.broker.sending import sending
 from worker.errors import BrokerError, Reason
@@ -28,6 +28,7 @@ def replay(settings: Settings, reasons: Collection[Reason]) -> Replayed:
     """Letters that arrive meanwhile wait for the next run, so one that dies again cannot loop."""
     groups = {reason.encode(): f"{settings.group}.replay.{reason}" for reason in reasons}
     shortened = []
+    seen: set[int] = set()
     with (
         connected(KafkaAdminClient, settings) as admin,
         reading(settings, [settings.dead_topic], from_start=True) as consumer,
@@ -48,6 +49,10 @@ def replay(settings: Settings, reasons: Collection[Reason]) -> Replayed:
                     why = dict(letter.headers)
                     if not done.get(why.get(REASON, b""), ends)[tp] <= letter.offset < ends[tp]:
                         continue
+                    # At-least-once delivery can write one record's letter twice.
+                    if (origin := hash((letter.value, *map(why.get, ORIGIN)))) in seen:
+                        continue
+                    seen.add(origin)
                     name = f"partition {tp.partition}, offset {letter.offset}"
                     if TRUNCATED in why:
                         shortened.append(name)

@@ -33,11 +33,14 @@ class _Commands(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="postsieve")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Flag hate, offence and profanity in English, German and Hindi posts.
 
     Settings come from POSTSIEVE_* environment variables and from .env.
     """
+    if context.invoked_subcommand == "run":
+        return  # Faust sets up its own logging and signals.
     log = logging.getLogger("worker")
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]

@@ -8,7 +8,7 @@ import click
 
 from worker.cli.files import FILE, batched, model_option, reads_files, rows_of
 from worker.cli.printing import WRITERS, Line, writer
-from worker.errors import BadPostError
+from worker.errors import BadPostError, printable
 from worker.inputs import ReadOptions, Skip
 from worker.records import Post, Verdict
 from worker.settings import Settings
@@ -41,31 +41,33 @@ def classify(
     classifier = Classifier.load(model, settings=settings)
     gc.freeze()
     write, failed = writer(output), False
-    for batch in _batches(files or ([] if texts else [Path("-")]), texts, settings, options):
-        posts = [_identified(post, line) for line, post in batch if isinstance(post, Post)]
+    for name, batch in _batches(files or ([] if texts else [Path("-")]), texts, settings, options):
+        file = name if len(files) + bool(texts) > 1 else None
+        posts = [_identified(post, file, line) for line, post in batch if isinstance(post, Post)]
         verdicts = iter(classifier.classify_each(posts))
         outcomes = [(n, next(verdicts) if isinstance(each, Post) else each) for n, each in batch]
-        write([_line(*outcome) for outcome in outcomes])
+        write([_line(file, *outcome) for outcome in outcomes])
         failed |= any(isinstance(outcome, BadPostError) for _, outcome in outcomes)
     raise SystemExit(int(failed))
 
 
 def _batches(
     files: Sequence[Path], texts: Sequence[str], settings: Settings, options: ReadOptions
-) -> Iterator[list[Numbered]]:
-    yield [(number, Post.from_fields({"text": text})) for number, text in enumerate(texts, 1)]
+) -> Iterator[tuple[str | None, list[Numbered]]]:
+    yield None, [(n, Post.from_fields({"text": text})) for n, text in enumerate(texts, 1)]
     for file in files:
         for rows in batched(rows_of(file, options), settings.batch_size, live=str(file) == "-"):
-            yield [(row.line, row.outcome) for row in rows]
+            yield printable(str(file)), [(row.line, row.outcome) for row in rows]
 
 
-def _identified(post: Post, line: int) -> Post:
+def _identified(post: Post, file: str | None, line: int) -> Post:
     if post.id is None:
-        post.id = str(line)
+        post.id = f"{file}:{line}" if file else str(line)
     return post
 
 
-def _line(number: int, outcome: Verdict | Skip | BadPostError) -> Line:
+def _line(file: str | None, line: int, outcome: Verdict | Skip | BadPostError) -> Line:
     if isinstance(outcome, Verdict):
         return outcome
-    return {"line": number, "skipped" if isinstance(outcome, Skip) else "error": str(outcome)}
+    place = {"file": file, "line": line} if file else {"line": line}
+    return {**place, "skipped" if isinstance(outcome, Skip) else "error": str(outcome)}

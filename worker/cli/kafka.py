@@ -1,6 +1,6 @@
 """The commands that talk to the user's broker: `run`, `send`, `tail` and `replay`."""
 
-import os
+import sys
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -21,10 +21,11 @@ from worker.settings import Settings
 @click.argument("faust_options", nargs=-1, type=click.UNPROCESSED)
 def run(faust_options: Sequence[str]) -> None:
     """Start the worker. The same as: faust -A worker worker."""
-    from worker.local.workers import faust_command
+    from worker.stream.app import app_from_environment
 
-    command = [*faust_command(), *faust_options]
-    os.execv(command[0], command)
+    # Not `-A worker`, which would find a worker.py of the user's own first.
+    sys.argv[1:] = ["worker", *faust_options]
+    app_from_environment().main()
 
 
 @click.command()

@@ -10,7 +10,7 @@ from typing import Any
 import click
 from pydantic_core import to_json
 
-from worker.errors import printable
+from worker.errors import FileError, printable
 from worker.records import Verdict
 
 # A verdict, or what stands in its place: {"line": N, "error": …} or {"line": N, "skipped": …}.
@@ -25,6 +25,7 @@ _COLUMNS = (
     "target",
     "lang",
     "text",
+    "file",
     "line",
     "error",
     "skipped",
@@ -79,8 +80,13 @@ def _write_cells(rows: Sequence[Sequence[object]]) -> None:
 
 
 def _write(encoded: bytes) -> None:
-    sys.stdout.buffer.write(encoded)
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.buffer.write(encoded)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise  # As with `| head`: click ends quietly.
+    except OSError as error:
+        raise FileError(f"cannot write the output: {error.strerror}") from None
 
 
 WRITERS = {"table": write_table, "jsonl": write_json, "csv": write_csv}

@@ -11,11 +11,6 @@ from worker.local.processes import Child
 from worker.settings import PREFIX, Settings
 
 
-def faust_command(app: str = "worker") -> list[str]:
-    """`faust -A worker worker`, from this interpreter."""
-    return [sys.executable, "-m", "faust", "-A", app, "worker"]
-
-
 def start_worker(
     settings: Settings, log: Path, *, app: str = "worker", options: Sequence[str] = ()
 ) -> Child:
@@ -27,4 +22,4 @@ def start_worker(
         env[PREFIX + name.upper()] = (
             value.get_secret_value() if isinstance(value, SecretStr) else str(value)
         )
-    return Child([*faust_command(app), *options], log, env=env)
+    return Child([sys.executable, "-m", "faust", "-A", app, "worker", *options], log, env=env)

@@ -12,8 +12,9 @@ import faust
 from worker.broker.topics import ensure_topics
 from worker.errors import exiting_on_error
 from worker.settings import Settings
-from worker.stream.consumer import ChunkedApp, ChunkSchema
+from worker.stream.consumer import FAUST_LOG, ChunkedApp, ChunkSchema
 from worker.stream.ledger import Chunk
+from worker.stream.logs import tune_logging
 from worker.stream.outputs import Output
 from worker.stream.publisher import Publisher
 from worker.stream.sieve import Sieve
@@ -95,7 +96,7 @@ class App(ChunkedApp):
 
 class Worker(faust.Worker):
     app: App
-    mundane_level = "debug"
+    logger = FAUST_LOG
 
     def __init__(self, app: App, **options: Any) -> None:
         app.conf.web_enabled = False
@@ -105,11 +106,6 @@ class Worker(faust.Worker):
 
     async def on_execute(self) -> None:
         """Runs once logging is set up, and before anything connects."""
-        if logging.root.level == logging.WARNING:
-            # Faust's INFO is chatter, so it stays at its default; postsieve's few lines do not.
-            logging.getLogger("worker").setLevel(logging.INFO)
-            logging.root.handlers[0].setLevel(logging.INFO)
-        # At DEBUG, aiokafka logs whole requests: posts and passwords.
-        logging.getLogger("aiokafka").setLevel(max(logging.root.level, logging.INFO))
+        tune_logging()
         with failing_fast():
             self.app.prepare()

@@ -17,12 +17,14 @@ from faust.types import TP
 from faust.types.tuples import ConsumerMessage
 
 from worker.settings import Settings
+from worker.stream.batches import patch_batch_reader
 from worker.stream.fetching import ChunkFetcher, consumer_options
-from worker.stream.header_names import forgive_header_names
 from worker.stream.ledger import Chunk, Ledger, Offsets
 from worker.stream.watchdog import Watchdog, failing_fast
 
 log = logging.getLogger(__name__)
+# Subclasses would otherwise log Faust's chatter under postsieve's name.
+FAUST_LOG = logging.getLogger("faust")
 
 # One chunk is published while the next is scored and a third is fetched.
 _CHUNKS_IN_FLIGHT = 3
@@ -38,7 +40,7 @@ class ChunkedApp(faust.App):
     """An app with this consumer, no state on disk, and queues that a rebalance cannot clear."""
 
     consumer: "ChunkedConsumer"
-    mundane_level = "debug"
+    logger = FAUST_LOG
 
     def __init__(self, settings: Settings, **options: Any) -> None:
         self.settings = settings
@@ -61,7 +63,7 @@ class ChunkedApp(faust.App):
 
 class ChunkedConsumer(driver.Consumer):
     app: ChunkedApp
-    mundane_level = "debug"
+    logger = FAUST_LOG
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -92,9 +94,9 @@ class ChunkedConsumer(driver.Consumer):
         async with self._committing:
             if offsets := dict(self.ledger.committable):
                 with failing_fast():
-                    await self._on_thread(partial(_commit, offsets))
+                    if await self._on_thread(partial(_commit, offsets)):
+                        self.app.watchdog.feed()
                 self.ledger.discharge(offsets)
-                self.app.watchdog.feed()
         return bool(offsets)
 
     async def perform_seek(self) -> None:
@@ -142,11 +144,13 @@ class ChunkedConsumer(driver.Consumer):
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
 
-async def _commit(offsets: Offsets, consumer: AIOKafkaConsumer) -> None:
+async def _commit(offsets: Offsets, consumer: AIOKafkaConsumer) -> bool:
     try:
         await consumer.commit(offsets)
     except (errors.CommitFailedError, errors.IllegalStateError):
         log.warning("the group moved on before a commit: some posts will get a second verdict")
+        return False
+    return True
 
 
 async def _keeps_up(fetcher: ChunkFetcher, seconds: float, consumer: AIOKafkaConsumer) -> bool:
@@ -158,10 +162,10 @@ async def _keeps_up(fetcher: ChunkFetcher, seconds: float, consumer: AIOKafkaCon
 
 class _Thread(driver.AIOKafkaConsumerThread):
     app: ChunkedApp
-    mundane_level = "debug"
+    logger = FAUST_LOG
 
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
-        forgive_header_names()
+        patch_batch_reader()
         return AIOKafkaConsumer(**consumer_options(self.app.settings))
 
 

@@ -1,14 +1,18 @@
 """Fetch chunks that are bounded in records, in bytes and in time, with aiokafka's public API."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
 from worker.broker.connection import connection_options
+from worker.broker.dead_letters import headers_size
 from worker.settings import Settings
 from worker.stream.ledger import Chunk, Offsets
+
+log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 _MOST_BYTES, _FIRST_BYTES, _BYTES_A_POST = 2 << 20, 8 << 10, 512
@@ -19,7 +23,8 @@ def consumer_options(settings: Settings) -> dict[str, Any]:
     return connection_options(settings) | {
         "group_id": settings.group,
         "enable_auto_commit": False,
-        "auto_offset_reset": "earliest",
+        # aiokafka would skip expired records in silence.
+        "auto_offset_reset": "none",
         "isolation_level": "read_committed",
         "session_timeout_ms": int(settings.session_timeout * 1000),
         "heartbeat_interval_ms": 1000,
@@ -38,6 +43,7 @@ class ChunkFetcher:
     """Sizes chunks to about a second of scoring, so that a slow model still drains quickly."""
 
     def __init__(self, settings: Settings) -> None:
+        self._topic = settings.raw_topic
         self._most_records = settings.batch_size
         self._linger = settings.batch_wait_ms / 1000
         self._most_bytes = _FIRST_BYTES
@@ -50,8 +56,7 @@ class ChunkFetcher:
     async def fetch(self, consumer: AIOKafkaConsumer) -> Chunk:
         """Wait briefly for a first record, then `batch_wait_ms` for more. May be empty."""
         chunk = Chunk()
-        # `getmany` takes records only as it returns, so cutting its wait short loses none.
-        with suppress(TimeoutError):
+        try:
             async with asyncio.timeout(_POLL_SECONDS) as deadline:
                 while room := self._room(chunk):
                     pulled = await consumer.getmany(timeout_ms=1000, max_records=room)
@@ -61,13 +66,27 @@ class ChunkFetcher:
                         chunk.records += records
                         chunk.ends[partition] = records[-1].offset + 1
                         chunk.size += sum(map(_size, records))
+        except TimeoutError:
+            pass  # `getmany` takes records only as it returns, so cutting its wait loses none.
+        except errors.NoOffsetForPartitionError as error:
+            await _rewind(consumer, error.args[0])
+        except errors.OffsetOutOfRangeError as error:
+            for partition, offset in error.args[0].items():
+                oldest = await _rewind(consumer, partition)
+                log.error(
+                    "offset %d of partition %d is gone from the broker, so reading resumes at %s: "
+                    "records in between were deleted unread; raise retention, or add workers",
+                    *(offset, partition.partition, oldest),
+                )
         return chunk
 
     async def keeps_up(self, consumer: AIOKafkaConsumer) -> bool:
         """Ask the broker: is there nothing to read, or are we moving through aborted records?"""
         before = self._positions
         self._positions = {tp: await consumer.position(tp) for tp in consumer.assignment()}
-        if not self._positions or self._positions != before:
+        if not self._positions:
+            return bool(consumer.partitions_for_topic(self._topic))
+        if self._positions != before:
             return True
         ends = await consumer.end_offsets(list(self._positions))
         return all(position >= ends[tp] for tp, position in self._positions.items())
@@ -77,8 +96,17 @@ class ChunkFetcher:
         return max(min(self._most_records - len(chunk.records), by_bytes, _MOST_RECORDS_A_PULL), 0)
 
 
+async def _rewind(consumer: AIOKafkaConsumer, partition: TopicPartition) -> int | None:
+    """Go to the oldest record. If the partition moves meanwhile, its next owner will."""
+    with suppress(errors.IllegalStateError, errors.KafkaTimeoutError):
+        oldest: int = (await consumer.beginning_offsets([partition]))[partition]
+        consumer.seek(partition, oldest)
+        return oldest
+    return None
+
+
 def _size(record: Any) -> int:
     size: int = 32 + record.serialized_key_size + record.serialized_value_size
     if record.headers:
-        size += sum(len(name) + len(value or b"") for name, value in record.headers)
+        size += headers_size(record.headers)
     return size

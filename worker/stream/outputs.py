@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from worker.broker.dead_letters import Headers, truncated_headers
+from worker.broker.dead_letters import Headers, headers_size, truncated_headers
 from worker.records import Verdict
 
 _LONGEST_KEPT_ID = 256
@@ -25,8 +25,7 @@ class Output(NamedTuple):
 
     @property
     def size(self) -> int:
-        headers = sum(len(name) + len(value or b"") for name, value in self.headers)
-        return len(self.key or b"") + len(self.value or b"") + headers
+        return len(self.key or b"") + len(self.value or b"") + headers_size(self.headers)
 
     def shortened(self, keep: int) -> "Output":
         """With about `keep` bytes, at most, of each part that came from the post."""

@@ -111,10 +111,12 @@ async def _retried(topic: str, attempt: Callable[[], Awaitable[Result]]) -> Resu
             return await attempt()
         except errors.KafkaError as error:
             cause = type(error).__name__
-            refusals += not (error.retriable or isinstance(error, errors.KafkaTimeoutError))
+            passing = error.retriable or isinstance(error, errors.KafkaTimeoutError)
+            refusals += not passing or isinstance(error, errors.UnknownTopicOrPartitionError)
             if refusals == _TRIES_WHEN_REFUSED:
                 raise BrokerError(
-                    f"Kafka refuses records for {topic} ({cause}): check its ACLs and settings"
+                    f"Kafka refuses records for {topic} ({cause}): check that it exists, its ACLs, "
+                    "and that it is not compacted if records may have no key"
                 ) from None
             log.warning("cannot publish to %s (%s); trying again", topic, cause)
             await asyncio.sleep(1)

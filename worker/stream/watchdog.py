@@ -56,7 +56,7 @@ class Watchdog:
             else:
                 hungry += 1
         _exit(
-            f"no progress for {self._timeout:g} s: check the broker, "
+            f"no progress for {self._timeout:g} s: check that the broker is up and has the topics, "
             "or raise POSTSIEVE_STALL_TIMEOUT if the model is that slow"
         )
 

@@ -13,7 +13,8 @@ import regex
 
 Preprocessing = Literal["cbigru-paper", "hatemonitors-paper", "social", "cased", "none"]
 
-_URL = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/).*", re.IGNORECASE)
+# A link ends at a quote, a comma, an angle bracket or anything but ASCII: a word may follow.
+_URL = re.compile(r"""(?i:https?://|\bwww\.|\bpic\.twitter\.com/)[^",<>\x7f-\U0010ffff]*""")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _EMOJI = regex.compile(
     r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}][\ufe0f\u200d]*"

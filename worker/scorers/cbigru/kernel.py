@@ -5,7 +5,9 @@
 - ReLU leaves most features at zero, and the GRU's input projection skips those.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 import numpy as np
@@ -13,14 +15,21 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Fused multiply-add is allowed. Assuming away NaN is not: a broken model must show.
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 _HALF = np.float32(0.5)
 _TANH_TOP = tuple(map(np.float32, (78, 75075, 18378360, 1571349780, 45831035250, 316234143225)))
 _TANH_BOTTOM = tuple(
     map(np.float32, (1, 3003, 1351350, 192972780, 9820936125, 151242416325, 316234143225))
 )
+
+
+def _compiled(function: Function) -> Function:
+    # Fused multiply-add is allowed. Assuming away NaN is not: a broken model must show.
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"})
+    with suppress(RuntimeError):  # With no writable folder, each start compiles again.
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 class Layers(NamedTuple):

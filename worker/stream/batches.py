@@ -1,19 +1,24 @@
-"""Let aiokafka read a record whose header name is not UTF-8.
+"""Let aiokafka read two things that Kafka allows, and on which it would stall a partition for good.
 
-Kafka accepts such a record, and aiokafka raises on it at every fetch: it would stall its partition
-for good. Its batch is read again by aiokafka's pure-Python reader, over bytes that forgive.
+- A header whose name is not UTF-8. Its batch is read again by aiokafka's pure-Python reader, over
+  bytes that forgive.
+- A transaction's marker that compaction has emptied.
+
 These are private names of aiokafka's, and why it is pinned.
 """
 
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from aiokafka.consumer import fetcher
 from aiokafka.record.default_records import _DefaultRecordBatchPy
 from aiokafka.record.memory_records import _MemoryRecordsPy
 
+_COMMIT_MARKER = SimpleNamespace(key=b"\x00\x00\x00\x01")
 
-def forgive_header_names() -> None:
+
+def patch_batch_reader() -> None:
     fetcher.MemoryRecords = _Batches
 
 
@@ -31,7 +36,8 @@ class _Batch:
         return getattr(self._compiled, name)
 
     def __next__(self) -> Any:
-        return next(self._compiled)
+        """Only markers are read this way. An emptied one aborts nothing."""
+        return next(self._compiled, _COMMIT_MARKER)
 
     def __iter__(self) -> Iterator[Any]:
         try:

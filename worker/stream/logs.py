@@ -1,0 +1,31 @@
+"""Changes to Faust's logging: our own lines show, and the clients' are kept safe and few."""
+
+import logging
+
+_QUIET_SECONDS = 5
+
+
+def tune_logging() -> None:
+    root, handler = logging.root, logging.root.handlers[0]
+    if root.level == logging.WARNING:  # Faust's default, which keeps its chatter out.
+        logging.getLogger("worker").setLevel(logging.INFO)
+        handler.setLevel(logging.INFO)
+    # At DEBUG, aiokafka logs whole requests: posts and passwords.
+    logging.getLogger("aiokafka").setLevel(max(root.level, logging.INFO))
+    handler.addFilter(_NoFloods())
+
+
+class _NoFloods(logging.Filter):
+    """In an outage, aiokafka repeats a few lines hundreds of times a second."""
+
+    def __init__(self) -> None:
+        self._last: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        origin = record.pathname, record.lineno
+        if record.created - self._last.get(origin, 0) < _QUIET_SECONDS:
+            return False
+        self._last[origin] = record.created
+        return True
