@@ -1,0 +1,23 @@
+"""The long fault run: every kind of fault four times, in a seeded order, on default settings."""
+
+import random
+import time
+
+from benchmarks.rig import apache_kafka
+from tests.faults.chaos import FAULTS, Chaos
+from tests.support import Pipeline
+
+SEED, ROUNDS, POSTS_A_FAULT = 2, 4, 30_000
+
+
+def main() -> None:
+    faults = random.Random(SEED).sample(FAULTS * ROUNDS, len(FAULTS) * ROUNDS)
+    started = time.monotonic()
+    with apache_kafka() as (kafka, folder), Pipeline(kafka.address, folder, partitions=6) as p:
+        audit = Chaos(kafka, p, SEED).run(faults, posts_a_fault=POSTS_A_FAULT)
+        print(f"{audit}\n{len(p.workers)} workers started, {time.monotonic() - started:.0f} s")
+    raise SystemExit(audit.wrong > 0)
+
+
+if __name__ == "__main__":
+    main()

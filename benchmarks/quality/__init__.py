@@ -1,0 +1,1 @@
+"""Each recipe trained on each published benchmark, beside the published figures."""
