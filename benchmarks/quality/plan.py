@@ -66,9 +66,19 @@ CBIGRU_PRETRAINED = System(
 )
 _PAIR = [_encoder(MBERT, layers=11), _encoder(LABSE, pooling="pooler")]
 HATEMONITORS = System("hatemonitors-paper", "hatemonitors-paper", {"encoders": _PAIR})
-ONE_ENCODER = (
+HATEMONITORS_CHANGED = (
     System("hatemonitors-paper, mBERT alone", "hatemonitors-paper", {"encoders": _PAIR[:1]}),
     System("hatemonitors-paper, LaBSE alone", "hatemonitors-paper", {"encoders": _PAIR[1:]}),
+    System(
+        "hatemonitors-paper, mBERT's last layer only",
+        "hatemonitors-paper",
+        {"encoders": [_encoder(MBERT), _PAIR[1]]},
+    ),
+    System(
+        "hatemonitors-paper, threshold 0.5",
+        "hatemonitors-paper",
+        {"encoders": _PAIR, "threshold": 0.5},
+    ),
 )
 
 
@@ -87,13 +97,13 @@ BENCHMARKS = [
         "en",
         {"A": (0.690, 0.788), "B": (0.344, 0.545), "C": (0.470, 0.511)},
         _tuned("toxic-bert", TOXIC_BERT, epochs=2),
-        *ONE_ENCODER,
+        *HATEMONITORS_CHANGED,
     ),
     _hasoc2019(
         "de",
         {"A": (0.616, 0.616), "B": (0.277, 0.347)},
         _tuned("gbert + GermEval", GBERT, epochs=2, extra=(GERMEVAL,)),
-        *ONE_ENCODER,
+        *HATEMONITORS_CHANGED,
     ),
     _hasoc2019(
         "hi",

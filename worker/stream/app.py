@@ -60,6 +60,7 @@ class App(ChunkedApp):
         ensure_topics(self.settings, self.settings.topics)
         # What has loaded so far lives for good; the collector need not walk it again and again.
         gc.freeze()
+        gc.set_threshold(50_000)
 
     async def on_start(self) -> None:
         await super().on_start()

@@ -24,7 +24,7 @@ _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Emoji_Modifier}
 _PIECE = re.compile(".{1,64}")
 _MENTION = re.compile(r"(?<!\w)@[a-zA-Z0-9_]+")
 _MARKUP = re.compile(r"""[#_<>"“”„«»]+""")
-_STRETCHED = re.compile(r"(\D)\1{2,}")
+_STRETCHED = re.compile(r"(\D)(?=\1\1)")
 
 
 def clean(text: str, preprocessing: Preprocessing) -> str:
@@ -62,7 +62,7 @@ def _social(word: str) -> str:
     """As `cased`, then without case, quotes, hash signs or stretched letters. Emoji stay."""
     if not (word.isascii() and word.isalpha()):
         word = _MARKUP.sub(" ", _cased(word))
-    return _STRETCHED.sub(r"\1\1", word.casefold())
+    return _STRETCHED.sub("", word.casefold())
 
 
 _RECIPES: dict[Preprocessing, Callable[[str], str]] = {

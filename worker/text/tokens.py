@@ -1,6 +1,7 @@
 """Text to tokens: NLTK's TweetTokenizer, then a split at `/` and `-`."""
 
 import re
+from functools import lru_cache
 
 import regex
 from nltk.tokenize import TweetTokenizer
@@ -12,7 +13,8 @@ LONGEST_WORD = 64
 
 _TOKENIZER = TweetTokenizer(match_phone_numbers=False)
 _PIECE = regex.compile(rf".{{1,{LONGEST_WORD}}}\b|.{{1,{LONGEST_WORD}}}")
-_ONE_TOKEN = regex.compile(r"\p{L}[\p{L}\p{M}]{1,63}")
+# Most words are letters, with at most some punctuation that cannot join them in a token.
+_PLAIN_WORD = regex.compile(r"(\p{L}[\p{L}\p{M}]{1,55})([,.!?।]{0,8})")
 _SEPARATOR = re.compile(r"[/-]")
 
 
@@ -22,12 +24,12 @@ def tokenise(text: str, preprocessing: Preprocessing) -> list[str]:
 
 
 def _split(word: str) -> list[str]:
-    if _ONE_TOKEN.fullmatch(word):
-        return [word]
-    return [
-        part
-        for piece in _PIECE.findall(word)
-        for token in _TOKENIZER.tokenize(piece)
-        for part in _SEPARATOR.split(token)
-        if part
-    ]
+    if plain := _PLAIN_WORD.fullmatch(word):
+        return [plain[1], *_split_piece(plain[2])]
+    return [token for piece in _PIECE.findall(word) for token in _split_piece(piece)]
+
+
+@lru_cache(maxsize=4096)
+def _split_piece(piece: str) -> tuple[str, ...]:
+    tokens = _TOKENIZER.tokenize(piece)
+    return tuple(part for token in tokens for part in _SEPARATOR.split(token) if part)
