@@ -18,11 +18,12 @@ def figure(value: float | None) -> str:
 
 
 def cell(benchmark: Benchmark, system: System, task: Head) -> str:
-    """A single run with its 95% interval; several, as their mean and count."""
+    """A single run with its 95% interval; several, as their mean and range."""
     runs = kept_runs(benchmark, system)
-    value = figure(mean(run["macro_f1"][task] for run in runs))
+    values = [run["macro_f1"][task] for run in runs]
+    value = figure(mean(values))
     if len(runs) > 1:
-        return f"{value} (mean of {len(runs)})"
+        return f"{value} ({figure(min(values))} to {figure(max(values))})"
     low, high = runs[0]["interval"][task]
     return f"{value} ±{figure((high - low) / 2)}"
 

@@ -79,6 +79,12 @@ HATEMONITORS_CHANGED = (
         "hatemonitors-paper",
         {"encoders": _PAIR, "threshold": 0.5},
     ),
+    System(
+        "hatemonitors-paper, each tree on a random 90% of the features",
+        "hatemonitors-paper",
+        {"encoders": _PAIR, "lightgbm": {"feature_fraction": 0.9}},
+        seeds=4,
+    ),
 )
 
 
