@@ -1,6 +1,7 @@
 """How every client connects, and what its failures mean to a user."""
 
 import logging
+import re
 import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -48,7 +49,7 @@ def connected(client_type: type[Client], settings: Settings, **options: Any) -> 
 
 
 def _bootstrap(client_type: type[Client], settings: Settings, options: dict[str, Any]) -> Client:
-    failure, log = _LastFailure(), logging.getLogger("kafka")
+    failure, log = _Failure(), logging.getLogger("kafka")
     log.setLevel(logging.WARNING)
     log.handlers, log.propagate = [failure], False
     for seconds in _BOOTSTRAP_SECONDS:
@@ -70,17 +71,22 @@ def _bootstrap(client_type: type[Client], settings: Settings, options: dict[str,
     raise BrokerError(f"cannot reach Kafka at {settings.broker} ({cause}): {fix}")
 
 
-class _LastFailure(logging.Handler):
-    """kafka-python raises a bare time-out when it cannot connect, and only logs the cause."""
+class _Failure(logging.Handler):
+    """kafka-python raises a bare time-out when it cannot connect, and only logs the causes."""
 
     cause: Exception | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        for argument in record.args or ():
-            # A time-out or a closed socket may only be the wake of the real cause.
-            vague = isinstance(argument, errors.KafkaTimeoutError) or "disconnect" in str(argument)
-            if isinstance(argument, Exception) and not (self.cause and vague):
-                self.cause = argument
+        logged = [
+            each for each in (*(record.args or ()), self.cause) if isinstance(each, Exception)
+        ]
+        self.cause = max(logged, key=_how_telling, default=None)
+
+
+def _how_telling(error: Exception) -> tuple[bool, bool]:
+    """A time-out or a closed socket may be only the wake of the real cause."""
+    vague = re.search("time(d )?out|disconnect", str(error), re.IGNORECASE)
+    return isinstance(error, (*_LOGIN_REFUSED, errors.KafkaProtocolError)), not vague
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:
