@@ -64,6 +64,9 @@ CBIGRU_PAPER_THRICE = System("cbigru-paper", "cbigru-paper", seeds=3)
 CBIGRU_PRETRAINED = System(
     "cbigru-paper, LaBSE's word pieces", "cbigru-paper", {"vectors": {"encoder": LABSE}}
 )
+CBIGRU_STARVED = System(
+    "cbigru-paper, on 40% of the rows and not 72%", "cbigru-paper", {"validation_share": 0.5}
+)
 _PAIR = [_encoder(MBERT, layers=11), _encoder(LABSE, pooling="pooler")]
 HATEMONITORS = System("hatemonitors-paper", "hatemonitors-paper", {"encoders": _PAIR})
 HATEMONITORS_CHANGED = (
@@ -124,7 +127,7 @@ BENCHMARKS = [
         {"A": (0.750, 0.783)},
         CBIGRU_PAPER,
         System("linear + HASOC 2019, Uli, Constraint", "linear", extra=OTHER_HINDI),
-        (CBIGRU_PRETRAINED,),
+        (CBIGRU_PRETRAINED, CBIGRU_STARVED),
     ),
     Benchmark(
         "OLID",
@@ -133,7 +136,7 @@ BENCHMARKS = [
         {"A": (0.794, 0.83)},
         CBIGRU_PAPER,
         _tuned("toxic-bert", TOXIC_BERT, epochs=1),
-        (CBIGRU_PRETRAINED,),
+        (CBIGRU_PRETRAINED, System("cbigru", "cbigru")),
     ),
     Benchmark(
         "GermEval 2018",
@@ -148,7 +151,7 @@ BENCHMARKS = [
         "open/dkhate/da-train.jsonl",
         "open/dkhate/da-test.jsonl",
         {"A": (0.767, None)},
-        CBIGRU_PAPER,
+        CBIGRU_PAPER_THRICE,
         None,
         (CBIGRU_PRETRAINED,),
     ),

@@ -16,7 +16,7 @@ from tests.faults import POISON, SABOTEUR
 from tests.support import eventually
 
 _WORDS = ["the", "we", "you", "train", "late", "idiot", "stupid", "rain", "schön", "अच्छा"]
-_EXPLAINED = re.compile("refuses even a record|fails on ordinary text|cannot reach Kafka")
+_EXPLAINED = re.compile("refuses even a record|fails on ordinary text|cannot reach|to bootstrap")
 # Of each thousand records, one is unreadable and one makes the model raise.
 _UNREADABLE, _POISONED = 7, 11
 

@@ -1,5 +1,8 @@
 import signal
 from collections import Counter
+from contextlib import closing
+
+from confluent_kafka import Consumer
 
 from tests.faults import POISON, SABOTEUR
 from tests.support import Pipeline, eventually, numbered_posts
@@ -45,6 +48,20 @@ def test_workers_that_join_and_leave_cause_no_duplicate(pipeline):
     eventually(lambda: flowing(lambda: first.output().count("partitions [0, 1, 2]") == 2))
     p.drain()
     assert ids(p.verdicts()) == Counter(range(sent))
+
+
+def test_sigterm_in_the_middle_of_a_rebalance_exits_0(pipeline):
+    p = pipeline(session_timeout=12).make_topics()
+    worker, frozen = started(p), started(p)
+    eventually(lambda: worker.output().count("reading partitions") == 2)
+    frozen.process.send_signal(signal.SIGSTOP)
+    # A member that joins makes the others wait, revoked, for the frozen one.
+    joining = {"bootstrap.servers": p.settings.broker, "group.id": p.settings.group}
+    with closing(Consumer(joining | {"partition.assignment.strategy": "roundrobin"})) as newcomer:
+        newcomer.subscribe([p.settings.raw_topic])
+        newcomer.poll(3)
+        assert worker.stop() == 0
+    assert "Traceback" not in worker.output()
 
 
 def test_a_post_that_makes_the_model_raise_dies_alone_and_is_not_logged(pipeline):

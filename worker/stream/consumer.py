@@ -7,6 +7,7 @@ fetched is published and committed, so nothing is in flight while partitions mov
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -108,7 +109,8 @@ class ChunkedConsumer(driver.Consumer):
     async def _drain_messages(self, fetcher: Any) -> None:
         self.add_future(self._watch_lag())
         flow = self.app.flow_control
-        with failing_fast():
+        # Stopping cancels this task, and during a rebalance Faust would take that for a crash.
+        with failing_fast(), suppress(asyncio.CancelledError):
             while not self.should_stop:
                 await self._assigned.wait()
                 await flow.acquire()
