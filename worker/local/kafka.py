@@ -106,7 +106,7 @@ def java_command() -> tuple[str, ...]:
             f"Apache Kafka needs Java {_OLDEST_JAVA} or later on the PATH: install one, "
             "or try postsieve demo, which needs none"
         )
-    log.info("finding Apache Kafka %s; the first time, some 50 MB are downloaded", VERSION)
+    log.info("finding Apache Kafka %s; the first time, some 45 MB are downloaded", VERSION)
     try:
         jars = jgo.build(_JARS).all_jars
     except (OSError, RuntimeError) as error:
