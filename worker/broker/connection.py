@@ -63,6 +63,12 @@ def _bootstrap(client_type: type[Client], settings: Settings, options: dict[str,
         if isinstance(failure.cause, errors.KafkaProtocolError):
             # The embedded broker garbles the negotiation of any later version.
             options["api_version"] = (2, 3)
+    if settings.uses_sasl and "disconnect" in str(failure.cause):
+        # Over TLS, kafka-python may notice the hang-up before the refusal that came with it.
+        raise BrokerError(
+            f"Kafka at {settings.broker} hung up, so it likely refused the login: check "
+            "POSTSIEVE_SASL_USERNAME, _SASL_PASSWORD, _SASL_MECHANISM and _SECURITY_PROTOCOL"
+        )
     if settings.security_protocol == "PLAINTEXT":
         fix = "set POSTSIEVE_BROKER (and POSTSIEVE_SECURITY_PROTOCOL), or start one: postsieve dev"
     else:
@@ -83,10 +89,13 @@ class _Failure(logging.Handler):
         self.cause = max(logged, key=_how_telling, default=None)
 
 
-def _how_telling(error: Exception) -> tuple[bool, bool]:
-    """A time-out or a closed socket may be only the wake of the real cause."""
-    vague = re.search("time(d )?out|disconnect", str(error), re.IGNORECASE)
-    return isinstance(error, (*_LOGIN_REFUSED, errors.KafkaProtocolError)), not vague
+def _how_telling(error: Exception) -> tuple[bool, bool, bool]:
+    """A closed socket, and still more a time-out, may be only the wake of the real cause."""
+    return (
+        isinstance(error, (*_LOGIN_REFUSED, errors.KafkaProtocolError)),
+        not re.search("time(d )?out", str(error), re.IGNORECASE),
+        "disconnect" not in str(error),
+    )
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:
