@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -52,6 +52,9 @@ class Manifest(BaseModel):
     languages: list[str] = Field(description="The languages that its training data declared.")
     calibration: Calibration
     threshold: float = Field(gt=0, le=1)
+    language_thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(
+        {}, description="By language tag; other languages get `threshold`."
+    )
     validation_f1: float | None = Field(description="Macro-F1 on held-out rows, at `threshold`.")
     sources: list[DataSource]
     recipe: dict[str, Any] = Field(description="The recipe as it was run; for the record only.")
