@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from worker import metrics
 from worker.errors import SettingsError
 
 log = logging.getLogger(__name__)
@@ -48,11 +49,14 @@ class VectorCache:
         if keys and monotonic() >= self._rest_until:
             with self._tolerating("read"):
                 values = self._redis.mget(keys)
-        return {
+        found = {
             key: np.frombuffer(value[:-4], "<f4")
             for key, value in zip(keys, values, strict=False)
             if isinstance(value, bytes) and value[-4:] == _checksum(key, value[:-4])
         }
+        metrics.CACHE.labels("hit").inc(len(found))
+        metrics.CACHE.labels("miss").inc(len(keys) - len(found))
+        return found
 
     def write(self, vectors: Vectors) -> None:
         """Store `vectors`, in one round trip."""
