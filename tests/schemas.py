@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from worker.policy import Rules
 from worker.records import Post, Verdict
 from worker.scorers.bundle import Manifest
 from worker.training.recipe import Recipe
@@ -22,6 +23,7 @@ def generated():
         "post": post,
         "verdict": Verdict.model_json_schema(mode="serialization"),
         "manifest": Manifest.model_json_schema(),
+        "policy": Rules.model_json_schema(),
         "recipe": TypeAdapter(Recipe).json_schema(),
     }
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

@@ -24,6 +24,7 @@ from worker.local.workers import start_worker
 from worker.settings import PREFIX, Settings
 
 ROOT = Path(__file__).parents[1]
+_ROLES = "raw", "labelled", "flagged", "dead", "review"
 
 
 def unavailable(reason):
@@ -63,12 +64,12 @@ def _patiently(ask, about):
 
 
 class Pipeline(ExitStack):
-    """Four topics, a consumer group, and the workers that are started on them."""
+    """Five topics, a consumer group, and the workers that are started on them."""
 
     def __init__(self, address, folder, **settings):
         super().__init__()
         name = uuid.uuid4().hex[:8]
-        topics = {f"{t}_topic": f"{name}.{t}" for t in ("raw", "labelled", "flagged", "dead")}
+        topics = {f"{t}_topic": f"{name}.{t}" for t in _ROLES}
         self.given = {"broker": address, "group": name, "partitions": 3} | topics | settings
         self.settings = Settings(**self.given)
         self.folder = folder
@@ -80,9 +81,7 @@ class Pipeline(ExitStack):
         """For example `make_topics(dead={"max.message.bytes": "1000"})`."""
         topics = {
             topic: {"num_partitions": self.settings.partitions, "configs": configs.get(role, {})}
-            for role, topic in zip(
-                ("raw", "labelled", "flagged", "dead"), self.settings.topics, strict=True
-            )
+            for role, topic in zip(_ROLES, self.settings.topics, strict=True)
         }
         with closing(
             KafkaAdminClient(bootstrap_servers=self._client["bootstrap.servers"])

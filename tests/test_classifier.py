@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from worker import Classifier, Post, Verdict
 from worker.errors import BadPostError, ModelError
-from worker.policy import Policy
 from worker.settings import Settings
 from worker.stream.sieve import Sieve
 
@@ -62,7 +61,7 @@ def test_a_nan_never_passes_as_clean(classifier):
     def logits(texts):
         return np.array([[np.nan if "bad" in text else 0] * 4 for text in texts], np.float32)
 
-    shaky = Classifier(classifier.bundle, SimpleNamespace(logits=logits), Policy(0.5, "flagged"))
+    shaky = Classifier(classifier.bundle, SimpleNamespace(logits=logits), classifier.policy)
     with pytest.raises(ModelError, match="NaN"):
         shaky.classify(["bad"])
     outcomes = shaky.classify_each([Post(text=text) for text in ("a", "bad", "b")])

@@ -1,6 +1,7 @@
 """The one core: posts in, verdicts out. The stream, the command line and evaluation all call it."""
 
 import hashlib
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -8,13 +9,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.errors import BadPostError, ModelError, Reason
-from worker.policy import Policy
-from worker.records import CATEGORIES, UNKNOWN_LANGUAGE, Category, Post, Target, Verdict
+from worker.errors import BadPostError, ModelError, Reason, printable
+from worker.policy import Policy, likeliest_category, read_rules
+from worker.records import UNKNOWN_LANGUAGE, Post, Target, Verdict
 from worker.scorers import Scorer, load_scorer
 from worker.scorers.bundle import Bundle
 from worker.scorers.heads import probabilities
 from worker.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _PROBE = "Good morning. Guten Morgen. सुप्रभात।"
 
@@ -24,18 +27,30 @@ class Classifier:
 
     def __init__(self, bundle: Bundle, scorer: Scorer, policy: Policy) -> None:
         self.bundle = bundle
+        self.policy = policy
         self._scorer = scorer
-        self._policy = policy
-        self._policy_id = policy.id
         self._languages = {_primary(tag) for tag in bundle.manifest.languages}
 
     @classmethod
-    def load(cls, model: str | Path | None = None, *, settings: Settings | None = None) -> Self:
-        """Load a shipped model by name, or a bundle's folder; by default, `POSTSIEVE_MODEL`."""
+    def load(
+        cls,
+        model: str | Path | None = None,
+        *,
+        policy: str | Path | None = None,
+        settings: Settings | None = None,
+    ) -> Self:
+        """Load a shipped model by name, or a bundle's folder, and a policy file.
+
+        By default, they are `POSTSIEVE_MODEL` and `POSTSIEVE_POLICY`.
+        """
         settings = settings or Settings.load()
         bundle = Bundle.open(model or settings.model)
-        policy = Policy(bundle.manifest.threshold, settings.flagged_topic)
-        return cls(bundle, load_scorer(bundle, settings), policy)
+        rules = read_rules(Path(policy) if policy else settings.policy)
+        if rules.tuned_for not in (None, bundle.id):
+            stale = f"policy {rules.name} was tuned for {rules.tuned_for}, not {bundle.id}"
+            log.warning("%s: run postsieve tune again", printable(stale))
+        bound = Policy(rules, bundle.manifest, settings)
+        return cls(bundle, load_scorer(bundle, settings), bound)
 
     def classify(self, posts: Iterable[str | Mapping[str, Any] | Post]) -> list[Verdict]:
         """One verdict a post, in order. A post with no id is given its index.
@@ -47,7 +62,7 @@ class Classifier:
         batch = [post if isinstance(post, Post) else _as_post(post) for post in posts]
         if not batch:
             return []
-        scores = self._score([post.text for post in batch])
+        scores = self._score(self.policy.mask([post.text for post in batch]))
         rows = [dict(zip(scores, row, strict=True)) for row in _rows(scores.values())]
         return list(map(self._verdict, range(len(batch)), batch, rows))
 
@@ -88,16 +103,19 @@ class Classifier:
 
     def _verdict(self, index: int, post: Post, scores: dict[str, float]) -> Verdict:
         score = scores.pop("HOF")
-        label, queues, reason = self._policy.decide(score)
-        flagged = label == "HOF"
         post_id = str(index) if post.id is None else post.id
         lang = post.lang or UNKNOWN_LANGUAGE
-        identity = f"{self.bundle.id} {self._policy_id} {lang} {len(post_id)} {post_id}{post.text}"
+        label, threshold, queues, reason, denied = self.policy.decide(
+            post_id, post.text, lang, score, scores
+        )
+        flagged = label == "HOF"
+        text, meta = self.policy.shown(post)
+        identity = f"{self.bundle.id} {self.policy.id} {lang} {len(post_id)} {post_id}{post.text}"
         known = lang != UNKNOWN_LANGUAGE and self._languages
         return Verdict(
             verdict_id=hashlib.sha256(identity.encode()).hexdigest()[:32],
             id=post_id,
-            text=post.text,
+            text=text,
             lang=lang,
             lang_supported=_primary(lang) in self._languages if known else None,
             author=post.author,
@@ -105,22 +123,18 @@ class Classifier:
             flagged=flagged,
             label=label,
             score=score,
-            threshold=self._policy.threshold,
+            threshold=threshold,
             category=likeliest_category(scores) if flagged else None,
             target=likeliest_target(scores) if flagged else None,
             scores=scores,
-            evidence=[],
+            evidence=list(denied),
             queues=list(queues),
             reason=reason,
             model=self.bundle.id,
-            policy=self._policy_id,
+            policy=self.policy.id,
             source=post.source,
-            meta=post.meta,
+            meta=meta,
         )
-
-
-def likeliest_category(scores: Mapping[str, float]) -> Category | None:
-    return max(CATEGORIES, key=scores.__getitem__) if "HATE" in scores else None
 
 
 def likeliest_target(scores: Mapping[str, float]) -> Target | None:

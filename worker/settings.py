@@ -59,10 +59,12 @@ class Settings(BaseSettings):
     raw_topic: Topic = "posts.raw"
     labelled_topic: Topic = "posts.labelled"
     flagged_topic: Topic = "posts.flagged"
+    review_topic: Topic = "posts.review"
     dead_topic: Topic = "posts.dead"
     partitions: int = Field(6, ge=1)
 
     model: str = "default"
+    policy: Path | None = None
     device: Device = "auto"
     threads: int = Field(1, ge=1, le=256)
     redis_url: Annotated[SecretStr, AfterValidator(_check_redis_url)] | None = None
@@ -108,6 +110,12 @@ class Settings(BaseSettings):
 
     @property
     def topics(self) -> list[str]:
+        """The raw topic first."""
+        return list(dict.fromkeys([*self._busy_topics, self.review_topic]))
+
+    @property
+    def _busy_topics(self) -> list[str]:
+        """The review topic is idle unless a policy uses it, and is checked then."""
         return [self.raw_topic, self.labelled_topic, self.flagged_topic, self.dead_topic]
 
     @property
@@ -131,7 +139,7 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if len(set(self.topics)) < len(self.topics):
+        if len(set(self._busy_topics)) < len(self._busy_topics):
             raise ValueError(f"two {PREFIX}*_TOPIC settings name one topic: give each its own")
         if self.uses_sasl and not (self.sasl_username and self.sasl_password):
             raise ValueError(f"SASL needs a login: set {PREFIX}SASL_USERNAME and _SASL_PASSWORD")
@@ -149,8 +157,6 @@ def _refuse_misspellings() -> None:
     known = [name.upper() for name in Settings.model_fields]
     for variable in [*os.environ, *dotenv_values(".env", encoding="utf-8-sig")]:
         name = variable.upper().removeprefix(PREFIX)
-        if variable.upper() == f"{PREFIX}POLICY":
-            raise SettingsError(f"this version has no policy files: unset {variable}")
         if variable.upper().startswith(PREFIX) and name not in known:
             for meant in difflib.get_close_matches(name, known, n=1, cutoff=0.8):
                 raise SettingsError(f"{variable} is not a setting: did you mean {PREFIX}{meant}?")

@@ -16,7 +16,7 @@ def ensure_topics(settings: Settings, topics: Sequence[str]) -> None:
     """Raises only if the broker cannot be reached: topics may well be another team's to make."""
     with connected(KafkaAdminClient, settings) as admin:
         existing = admin.list_topics()
-        for topic in (topic for topic in topics if topic not in existing):
+        for topic in (topic for topic in dict.fromkeys(topics) if topic not in existing):
             try:
                 # With no replication factor, the broker's default applies.
                 admin.create_topics(

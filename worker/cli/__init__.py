@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from worker.cli import classify, kafka, local, models
+from worker.cli import classify, compare, kafka, local, models, tune
 from worker.errors import exiting_on_error
 
 
@@ -29,6 +29,8 @@ class _Commands(click.Group):
         local.dev,
         models.train,
         models.evaluate,
+        tune.tune,
+        compare.compare,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )

@@ -6,7 +6,15 @@ from pathlib import Path
 
 import click
 
-from worker.cli.files import FILE, batched, model_option, reads_files, rows_of
+from worker.cli.files import (
+    FILE,
+    batched,
+    identified,
+    model_option,
+    policy_option,
+    reads_files,
+    rows_of,
+)
 from worker.cli.printing import WRITERS, Line, writer
 from worker.errors import BadPostError, printable
 from worker.inputs import ReadOptions, Skip
@@ -20,6 +28,7 @@ Numbered = tuple[int, Post | Skip | BadPostError]
 @click.argument("files", nargs=-1, type=FILE, metavar="[FILE]...")
 @click.option("--text", "texts", multiple=True, help="Score this text. May be repeated.")
 @model_option
+@policy_option
 @click.option(
     "--output", type=click.Choice(list(WRITERS)), help="[default: table on a terminal, else jsonl]"
 )
@@ -28,6 +37,7 @@ def classify(
     files: Sequence[Path],
     texts: Sequence[str],
     model: str | None,
+    policy: Path | None,
     output: str | None,
     settings: Settings,
     options: ReadOptions,
@@ -38,12 +48,12 @@ def classify(
     """
     from worker.classifier import Classifier
 
-    classifier = Classifier.load(model, settings=settings)
+    classifier = Classifier.load(model, policy=policy, settings=settings)
     gc.freeze()
     write, failed = writer(output), False
     for name, batch in _batches(files or ([] if texts else [Path("-")]), texts, settings, options):
         file = name if len(files) + bool(texts) > 1 else None
-        posts = [_identified(post, file, line) for line, post in batch if isinstance(post, Post)]
+        posts = [identified(post, file, line) for line, post in batch if isinstance(post, Post)]
         verdicts = iter(classifier.classify_each(posts))
         outcomes = [(n, next(verdicts) if isinstance(each, Post) else each) for n, each in batch]
         write([_line(file, *outcome) for outcome in outcomes])
@@ -58,12 +68,6 @@ def _batches(
     for file in files:
         for rows in batched(rows_of(file, options), settings.batch_size, live=str(file) == "-"):
             yield printable(str(file)), [(row.line, row.outcome) for row in rows]
-
-
-def _identified(post: Post, file: str | None, line: int) -> Post:
-    if post.id is None:
-        post.id = f"{file}:{line}" if file else str(line)
-    return post
 
 
 def _line(file: str | None, line: int, outcome: Verdict | Skip | BadPostError) -> Line:

@@ -4,6 +4,7 @@ import functools
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,9 @@ _MEANINGS: tuple[Label | Category, ...] = ("HOF", "NOT", *CATEGORIES)
 
 model_option = click.option(
     "--model", metavar="M", help="A shipped model's name or a bundle's folder [POSTSIEVE_MODEL]."
+)
+policy_option = click.option(
+    "--policy", type=click.Path(path_type=Path), help="A policy file [POSTSIEVE_POLICY]."
 )
 
 
@@ -97,6 +101,31 @@ def batched(rows: Iterable[Row], most: int, *, live: bool = False) -> Iterator[l
         yield batch
 
 
+def identified(post: Post, file: str | None, line: int) -> Post:
+    if post.id is None:
+        post.id = f"{file}:{line}" if file else str(line)
+    return post
+
+
+def check_writable(path: Path, files: Sequence[Path], option: str) -> None:
+    """Try the path before any time is spent on scoring, and leave it as it was."""
+    if path.resolve() in map(Path.resolve, files):
+        raise FileError(f"that would replace the posts in {path}: give another {option}")
+    with writing(path, option):
+        existed = path.exists()
+        path.open("a").close()
+        if not existed:
+            path.unlink()
+
+
+@contextmanager
+def writing(path: Path, option: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"cannot write {path} ({error.strerror}): give another {option}") from None
+
+
 class Unreadable:
     """Reports the rows that hold no post because they are broken, and sets the exit status."""
 
@@ -107,12 +136,22 @@ class Unreadable:
         self._count += 1
         click.echo(printable(f"{where}: {problem}"), err=True)
 
-    def without(self, rows: Iterable[Row]) -> Iterator[Row]:
+    def without(self, rows: Iterable[Row], file: str | None = None) -> Iterator[Row]:
         for row in rows:
             if isinstance(row.outcome, BadPostError):
-                self.report(f"line {row.line}", row.outcome)
+                self.report(f"{f'{file}: ' if file else ''}line {row.line}", row.outcome)
             else:
                 yield row
+
+    def posts_in(
+        self, files: Sequence[Path], options: ReadOptions, most: int
+    ) -> Iterator[list[Post]]:
+        """In batches, with the ids that `classify` gives."""
+        for file in files:
+            name = printable(str(file)) if len(files) > 1 else None
+            for rows in batched(self.without(rows_of(file, options), name), most):
+                read = ((row.outcome, row.line) for row in rows)
+                yield [identified(post, name, n) for post, n in read if isinstance(post, Post)]
 
     def exit_if_any(self) -> None:
         if self._count:

@@ -1,14 +1,13 @@
 """`postsieve train` and `postsieve evaluate`."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from worker.cli.files import model_option, reads_files
-from worker.errors import FileError, needs_extra
+from worker.cli.files import check_writable, model_option, reads_files, writing
+from worker.errors import needs_extra
 from worker.inputs import ReadOptions
 from worker.settings import Settings
 
@@ -77,7 +76,7 @@ def evaluate(
         from worker.training.report import as_html, as_text
 
     if report:
-        _check_writable(report, files)
+        check_writable(report, files, "--report")
     classifier = Classifier.load(model, settings=settings)
     evaluations = [evaluate_file(classifier, file, options) for file in files]
     if as_json:
@@ -97,26 +96,5 @@ def evaluate(
         click.echo(as_text(classifier.bundle, evaluations))
     if report:
         page = as_html(classifier.bundle, evaluations)
-        with _writing(report):
+        with writing(report, "--report"):
             report.write_text(page, "utf-8", errors="replace")
-
-
-def _check_writable(report: Path, files: Sequence[Path]) -> None:
-    """Try the path before any time is spent on scoring, and leave it as it was."""
-    if report.resolve() in map(Path.resolve, files):
-        raise FileError(f"the report would replace the posts in {report}: give another --report")
-    with _writing(report):
-        existed = report.exists()
-        report.open("a").close()
-        if not existed:
-            report.unlink()
-
-
-@contextmanager
-def _writing(report: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FileError(
-            f"cannot write {report} ({error.strerror}): give another --report"
-        ) from None

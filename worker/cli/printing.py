@@ -42,12 +42,15 @@ def write_json(lines: Sequence[Line]) -> None:
     _write(_OTHER_CONTROLS.sub(lambda match: b"\\u%04x" % match[0][1], encoded))
 
 
+def excerpt(text: str | None) -> str:
+    return text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS) if text else ""
+
+
 def write_table(lines: Sequence[Line]) -> None:
     for line in lines:
         if isinstance(line, Verdict):
             label = click.style(line.label, fg="red" if line.flagged else "green")
-            text = line.text or ""
-            shown = text[:_SHOWN_CHARACTERS] + "…" * (len(text) > _SHOWN_CHARACTERS)
+            shown = excerpt(line.text)
             rest = f"{line.score:.2f}  {line.category or '':4}  {line.lang:7}  {line.id}  {shown}"
             click.echo(f"{label}  {printable(rest)}")
         else:

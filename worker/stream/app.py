@@ -57,7 +57,7 @@ class App(ChunkedApp):
 
     def prepare(self) -> None:
         self.sieve = Sieve(self.settings)
-        ensure_topics(self.settings, self.settings.topics)
+        ensure_topics(self.settings, [*self.settings.topics, *self.sieve.classifier.policy.topics])
         # What has loaded so far lives for good; the collector need not walk it again and again.
         gc.freeze()
         gc.set_threshold(50_000)

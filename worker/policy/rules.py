@@ -1,0 +1,173 @@
+"""The policy file. `schemas/policy.schema.json` is generated from `Rules`."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomli_w
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from worker.errors import SettingsError
+from worker.policy.terms import words
+from worker.records import Category, Post
+from worker.settings import Topic
+
+FORMAT_VERSION = 1
+
+Reason = Literal["score", "deny_term", "near_miss", "audit"]
+FLAGGING: tuple[Reason, ...] = ("deny_term", "score")
+
+
+def _check_language(tag: str) -> str:
+    spelt = Post.from_fields({"text": "", "lang": tag}).lang
+    if spelt != tag:
+        raise ValueError(f"write {spelt}" if spelt else "give a language tag, as de or hi-Latn")
+    return tag
+
+
+def _check_term(term: str) -> str:
+    if not words(term):
+        raise ValueError(f"{term!r} has no word or emoji to match")
+    if "*" in term:
+        raise ValueError(f"{term!r} has a *, but terms are whole words: list each form")
+    return term
+
+
+def _as_table(given: Any) -> Any:
+    return given if isinstance(given, dict | Levels) else {"default": given}
+
+
+Threshold = Annotated[float, Field(gt=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Language = Annotated[str, AfterValidator(_check_language)]
+Term = Annotated[str, AfterValidator(_check_term)]
+# The order of a list means nothing, so it must not change the policy's id.
+_UNORDERED = AfterValidator(lambda items: sorted(set(items)))
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Levels(_Table):
+    """The score at which a post is flagged, by its likeliest category."""
+
+    default: Threshold | None = None
+    HATE: Threshold | None = None
+    OFFN: Threshold | None = None
+    PRFN: Threshold | None = None
+
+
+class Thresholds(Levels):
+    """What is not set here comes from the model."""
+
+    languages: dict[
+        Language,
+        Annotated[Levels, BeforeValidator(_as_table, json_schema_input_type=Threshold | Levels)],
+    ] = {}
+
+
+class Review(_Table):
+    """Which unflagged posts go to the review topic."""
+
+    band: Share = Field(0, description="How far under its threshold a near miss may score.")
+    audit: Share = Field(0, description="The share of the rest to sample, chosen by id.")
+
+
+class Queue(_Table):
+    """A further topic, for the verdicts that meet every condition given."""
+
+    topic: Topic | None = Field(None, description="By default, the flagged topic and this name.")
+    reasons: Annotated[list[Reason], Field(min_length=1), _UNORDERED] = list(FLAGGING)
+    categories: Annotated[list[Category], Field(min_length=1), _UNORDERED] | None = None
+    languages: Annotated[list[Language], Field(min_length=1), _UNORDERED] | None = None
+    min_score: Share = 0
+
+
+class Terms(_Table):
+    """Words and phrases, matched whole and in any case."""
+
+    allow: Annotated[list[Term], _UNORDERED] = Field([], description="Hidden from the model.")
+    deny: Annotated[list[Term], _UNORDERED] = Field([], description="Flagged at any score.")
+
+
+class Verdicts(_Table):
+    """What a verdict copies from its post."""
+
+    text: bool = True
+    meta: Annotated[list[str], _UNORDERED] | None = Field(
+        None, description="The fields to keep. By default all, or none if `text` is false."
+    )
+
+
+class Rules(_Table):
+    """A postsieve policy: what is flagged, and which queues it reaches."""
+
+    format_version: Literal[1] = 1
+    name: str = Field(
+        "default", min_length=1, max_length=255, description="By default, the file's."
+    )
+    tuned_for: str | None = Field(None, description="A model's id; any other gets a warning.")
+    thresholds: Thresholds = Thresholds()
+    review: Review = Review()
+    queues: dict[Topic, Queue] = {}
+    terms: Terms = Terms()
+    verdicts: Verdicts = Verdicts()
+
+
+def read_rules(path: Path | None) -> Rules:
+    """The file's rules, or with no file the default's. A `SettingsError` names the wrong key."""
+    if path is None:
+        return Rules()
+    try:
+        fields = tomllib.loads(path.expanduser().read_text("utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(
+            f"cannot read the policy {path} ({error.strerror}): "
+            "set POSTSIEVE_POLICY or --policy to a TOML file"
+        ) from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{path} is not TOML: {error}") from None
+    if type(version := fields.get("format_version")) is int and version > FORMAT_VERSION:
+        raise SettingsError(
+            f"{path} has format_version {version} and this postsieve reads {FORMAT_VERSION}: "
+            "upgrade postsieve"
+        )
+    try:
+        return Rules.model_validate({"name": path.stem, **fields})
+    except ValidationError as invalid:
+        raise SettingsError(f"{path}: {_explained(invalid.errors()[0])}") from None
+
+
+def as_toml(rules: Rules, comments: Iterable[str], *, named: bool) -> str:
+    """What `read_rules` reads back as the same rules. Unless `named`, the file names them."""
+    fields = rules.model_dump(exclude_defaults=True, exclude=set() if named else {"name"})
+    heading = "".join(f"# {comment}\n" for comment in comments)
+    return heading + tomli_w.dumps({"format_version": FORMAT_VERSION, **fields})
+
+
+def _explained(error: ErrorDetails) -> str:
+    parts = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
+    key = ".".join(parts)
+    if error["type"] == "extra_forbidden":
+        keys = _keys_under(parts[:-1])
+        close = difflib.get_close_matches(parts[-1].lower(), keys, n=1)
+        hint = f"did you mean {keys[close[0]]}?" if close else f"use {', '.join(keys.values())}"
+        return f"'{key}' is not a key: {hint}"
+    if error["type"] in {"model_type", "dict_type"}:
+        return f"'{key}' is wrong: it should be a table, as [{key}]"
+    return f"'{key}' is wrong: {error['msg'].removeprefix('Value error, ')}"
+
+
+def _keys_under(path: list[str]) -> dict[str, str]:
+    table: Any = Rules
+    if len(path) == 1:
+        table = Rules.model_fields[path[0]].annotation
+    elif path:
+        table = Queue if path[0] == "queues" else Levels
+    return {key.lower(): key for key in table.model_fields}

@@ -1,0 +1,83 @@
+"""Find allow and deny terms as whole words. The time taken does not grow with the lists."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+
+import regex
+
+from worker.records import Span
+
+Word = tuple[str, int, int]
+
+# Marks belong to their word, as Devanagari's vowel signs do. An emoji is a word by itself.
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|\p{So}")
+
+
+def words(text: str) -> list[Word]:
+    """Each word in lower case, with its start and end in `text`."""
+    if text.isascii():
+        return [(match[0], *match.span()) for match in _WORD.finditer(text.lower())]
+    return [
+        (unicodedata.normalize("NFC", match[0].casefold()), *match.span())
+        for match in _WORD.finditer(text)
+    ]
+
+
+class _Phrases:
+    """Terms, read by one way of splitting text into words."""
+
+    def __init__(self, terms: Iterable[str], split: Callable[[str], list[Word]]) -> None:
+        self._split = split
+        self._phrases = {tuple(word for word, _, _ in split(term)) for term in terms} - {()}
+        self._lengths: dict[str, set[int]] = {}
+        for phrase in self._phrases:
+            self._lengths.setdefault(phrase[0], set()).add(len(phrase))
+
+    def find(self, text: str) -> list[list[Word]]:
+        """The words of every match, overlapping ones too."""
+        if not self._phrases:
+            return []
+        found = self._split(text)
+        return [
+            run
+            for index, (first, _, _) in enumerate(found)
+            if first in self._lengths
+            for length in self._lengths[first]
+            if len(run := found[index : index + length]) == length
+            and tuple(word for word, _, _ in run) in self._phrases
+        ]
+
+
+class TermLists:
+    """A policy's two lists."""
+
+    def __init__(self, allow: Iterable[str], deny: Iterable[str]) -> None:
+        self._allow = _Phrases(allow, words)
+        self._deny = _Phrases(deny, words)
+
+    def masked(self, text: str) -> str:
+        """With spaces in place of the allowed words, so that the rest keeps its offsets."""
+        if not (matches := self._allow.find(text)):
+            return text
+        characters = list(text)
+        for match in matches:
+            for _, start, end in match:
+                characters[start:end] = " " * (end - start)
+        return "".join(characters)
+
+    def denied(self, text: str) -> tuple[Span, ...]:
+        """Where the deny terms are, but for those that lie wholly in allowed terms."""
+        if not (matches := self._deny.find(text)):
+            return ()
+        masked = self.masked(text)
+        spans: list[list[int]] = []
+        for start, end in sorted(
+            (match[0][1], match[-1][2])
+            for match in matches
+            if not all(masked[start:end].isspace() for _, start, end in match)
+        ):
+            if spans and start < spans[-1][1]:
+                spans[-1][1] = max(end, spans[-1][1])
+            else:
+                spans.append([start, end])
+        return tuple(Span(start=start, end=end, weight=1 / len(spans)) for start, end in spans)
