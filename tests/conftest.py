@@ -1,4 +1,6 @@
+import logging
 import os
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -22,6 +24,15 @@ def _no_settings_of_the_developer(tmp_path_factory):
         patch.setenv("OMP_NUM_THREADS", "1")
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _undo_what_the_command_sets_up():
+    log, on_terminate = logging.getLogger("worker"), signal.getsignal(signal.SIGTERM)
+    log.handlers, log.propagate = [], True
+    yield
+    log.handlers, log.propagate = [], True
+    signal.signal(signal.SIGTERM, on_terminate)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,4 @@
 import functools
-import logging
-import signal
 
 import pytest
 import torch
@@ -9,15 +7,6 @@ from transformers import BertConfig, BertForSequenceClassification, BertModel, B
 from tests.models import toy
 
 _PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *toy.WORDS]
-
-
-@pytest.fixture(autouse=True)
-def _undo_what_the_command_sets_up():
-    log, on_terminate = logging.getLogger("worker"), signal.getsignal(signal.SIGTERM)
-    log.handlers, log.propagate = [], True
-    yield
-    log.handlers, log.propagate = [], True
-    signal.signal(signal.SIGTERM, on_terminate)
 
 
 def _tiny_bert(architecture, folder, **options):

@@ -13,6 +13,8 @@ from worker.policy.thresholds import Model, model_threshold, own_threshold, pref
 from worker.records import CATEGORIES, Category, Label, Post, Span
 from worker.settings import PREFIX, Settings
 
+_LONGEST_TOPIC = 249
+
 
 class Decision(NamedTuple):
     """`evidence` is where the deny terms are."""
@@ -161,6 +163,11 @@ def _queues_by_topic(rules: Rules, settings: Settings) -> dict[str, Queue]:
     queues = {}
     for name, queue in sorted(rules.queues.items()):
         topic = queue.topic or f"{settings.flagged_topic}.{name}"
+        if len(topic) > _LONGEST_TOPIC:
+            raise SettingsError(
+                f"policy {rules.name}: 'queues.{name}' makes a topic's name longer than "
+                f"{_LONGEST_TOPIC} characters: shorten it"
+            )
         if topic in taken:
             raise refusal(f"queues.{name}", topic)
         taken[topic], queues[topic] = f"that of queues.{name}", queue

@@ -1,0 +1,38 @@
+import json
+
+from tests.models import toy
+from tests.policy.samples import mixed_posts
+from worker import Classifier
+
+
+def test_the_counts_are_those_of_classifying_twice(model, policy_file, tmp_path):
+    posts = mixed_posts(300, seed=3)
+    file = toy.write(tmp_path / "posts.jsonl", posts)
+    new = policy_file("thresholds.languages = { de = 0.05, en = 0.9 }\n[queues.all]")
+    ran = toy.run("compare", file, "--new-policy", new, "--json", model=model, batch_size=50)
+    found = json.loads(toy.succeeded(ran).stdout)
+    before, after = (
+        {each.id for each in Classifier.load(model, policy=policy).classify(posts) if each.flagged}
+        for policy in (None, new)
+    )
+    gained, lost = len(after - before), len(before - after)
+    assert min(gained, lost) > 5
+    assert found["queues"]["posts.flagged"] == {
+        "current": len(before),
+        "new": len(after),
+        "gained": gained,
+        "lost": lost,
+    }
+    assert list(found["changed"].values()) == [gained, lost, len(before & after)]
+    assert (found["languages"]["de"]["gained"], found["languages"]["en"]["lost"]) == (gained, lost)
+    examples = [change["new"]["id"] for change in found["examples"]["newly_flagged"]]
+    assert len(examples) == 5
+    assert set(examples) <= after - before
+
+
+def test_a_new_model_is_shown_safely_and_a_bad_row_is_reported(model, tmp_path):
+    file = toy.write(tmp_path / "posts.jsonl", [{"text": "you stupid lovely idiot\x1b[2J"}, {}])
+    ran = toy.run("compare", file, "--new-model", model)
+    assert "No longer flagged: 1" in ran.stdout
+    assert r"idiot\x1b[2J" in ran.stdout
+    assert (ran.exit_code, ran.stderr.strip()) == (1, "line 2: the text is missing")

@@ -1,0 +1,69 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from worker.policy.terms import TermLists
+
+
+def found(text, deny, allow=()):
+    return [text[span["start"] : span["end"]] for span in TermLists(allow, deny).denied(text)]
+
+
+@pytest.mark.parametrize(
+    ("term", "text", "matches"),
+    [
+        ("rat", "RAT! A pirate's rats, @a_rat", ["RAT", "rat"]),
+        ("go home", "İ said: Go,\n home. go away home", ["Go,\n home"]),
+        ("Scheiße", "SCHEISSE", ["SCHEISSE"]),
+        ("blöd", "so blo\u0308d", ["blo\u0308d"]),
+        ("कम", "कमीना कमी कम।", ["कम"]),
+        ("कमीना", "वह कमीना है, कमीनापन", ["कमीना"]),
+        ("🐀", "you🐀🐀", ["🐀", "🐀"]),
+        ("1488", "14880 1488", ["1488"]),
+    ],
+)
+def test_a_deny_term_matches_whole_words_in_any_case(term, text, matches):
+    assert found(text, [term]) == matches
+
+
+def test_an_allowed_term_excuses_only_the_deny_terms_inside_it():
+    assert found("Rat Pack fans: a rat", ["rat"], ["rat pack"]) == ["rat"]
+    assert found("kill yourself", ["kill yourself"], ["kill"]) == ["kill yourself"]
+    assert found("a b c", ["a b", "b c", "b"]) == ["a b c"]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(st.lists(st.text(max_size=5) | st.sampled_from([" rat ", " İß ", " कम "])).map("".join))
+def test_masking_blanks_the_allowed_words_and_moves_nothing(text):
+    lists = TermLists(["rat", "İß", "कम"], [])
+    masked = lists.masked(text)
+    assert all(after in (before, " ") for before, after in zip(text, masked, strict=True))
+    assert not {"rat", "İß", "कम"} & set(masked.split(" "))
+
+
+def test_an_allowed_term_never_clears_the_rest_of_a_post(under):
+    texts = ["the bus was vermin", "the bus was vermin dimwit", "VERMIN"]
+    assert [each.flagged for each in under("").classify(texts)] == [True, True, True]
+    verdicts = under("terms.allow = ['vermin']").classify(texts)
+    assert [each.text for each in verdicts] == texts
+    assert verdicts[0].score == under("").classify(["the bus was"])[0].score
+    assert [each.flagged for each in verdicts[1:]] == [True, False]
+
+
+def test_a_deny_term_among_thousands_flags_at_any_score_and_is_the_evidence(under):
+    terms = json.dumps(["old park", *(f"word{n}" for n in range(5000))])
+    denied, passed = under(f"terms.deny = {terms}").classify(["lovely Old Park", "lovely park"])
+    assert denied.score < denied.threshold
+    assert (denied.label, denied.reason, denied.queues) == ("HOF", "deny_term", ["posts.flagged"])
+    assert denied.evidence == [{"start": 7, "end": 15, "weight": 1}]
+    assert not passed.flagged
+
+
+def test_withheld_text_is_nowhere_in_a_verdict(under):
+    post = {"text": "you vermin", "html": "<p>you vermin</p>", "tenant": 7}
+    [bare] = under("verdicts.text = false\nterms.deny = ['vermin']").classify([post])
+    [kept] = under("verdicts = { text = false, meta = ['tenant', 'absent'] }").classify([post])
+    assert (bare.flagged, bare.text, bare.meta, kept.meta) == (True, None, {}, {"tenant": 7})
+    assert b"vermin" not in bare.to_json() + kept.to_json()

@@ -1,0 +1,125 @@
+import re
+import tomllib
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from tests.models import toy
+from tests.policy.samples import mixed_posts
+from worker import Classifier
+from worker.errors import FileError
+from worker.policy import Rules
+from worker.training.forecast import Scored, share_interval
+from worker.training.tuning import Budget, tuned
+
+SAMPLE, OTHERS = mixed_posts(2000, seed=1), mixed_posts(4000, seed=2)
+
+
+@pytest.fixture
+def tune(model, tmp_path):
+    def run(*arguments, rows=SAMPLE, **settings):
+        sample = toy.write(tmp_path / "sample.jsonl", rows)
+        return toy.run("tune", sample, *arguments, model=model, **settings)
+
+    return run
+
+
+def flags(classifier, posts):
+    return np.array([verdict.flagged for verdict in classifier.classify(posts)])
+
+
+def test_a_daily_budget_is_kept_and_its_interval_holds_on_other_posts(tune, under):
+    text = toy.succeeded(tune("--budget", "50,000/1,000,000")).stdout
+    daily = re.search(r"([\d,]+) a day \(([\d,]+) to ([\d,]+)\)", text).groups()
+    expected, low, high = (int(number.replace(",", "")) for number in daily)
+    assert 49_000 <= expected <= 50_000
+    assert flags(under(text), SAMPLE).mean() == expected / 1e6
+    assert 35_000 < low < flags(under(text), OTHERS).mean() * 1e6 < high < 65_000
+
+
+def test_a_precision_holds_on_other_posts_without_giving_up_the_recall(tune, under):
+    flagged = flags(under(toy.succeeded(tune("--precision", "85%")).stdout), OTHERS)
+    hof = np.array([post["label"] == "HOF" for post in OTHERS])
+    assert 0.85 <= hof[flagged].mean() < 0.92
+
+
+def test_each_language_gets_the_budget_and_a_rare_one_is_named(tune, under):
+    rows = [*SAMPLE, {"text": "vermin", "lang": "de-CH"}]
+    text = toy.succeeded(tune("--budget", "10%", "--by-language", rows=rows)).stdout
+    for lang in "en", "de":
+        own = [post for post in SAMPLE if post["lang"] == lang]
+        assert 0.095 <= flags(under(text), own).mean() <= 0.1
+    thresholds = tomllib.loads(text)["thresholds"]
+    assert thresholds["languages"]["de-CH"] == {"default": thresholds["default"]}
+    assert "in de-CH alone" in text
+
+
+def test_the_current_rules_are_kept_and_count_towards_the_budget(tune, model, policy_file):
+    path = policy_file("""
+        thresholds = { default = 0.1, PRFN = 1 }
+        terms.deny = ["old park"]
+        review.band = 0.01
+    """)
+    said = toy.succeeded(tune("--budget", "0.1", "--out", path, policy=path)).stdout
+    classifier = Classifier.load(model, policy=path)
+    verdicts = classifier.classify(SAMPLE)
+    assert {each.reason for each in verdicts} == {None, "score", "deny_term", "near_miss"}
+    assert classifier.policy.rules.thresholds.PRFN == 1
+    assert 0.098 <= np.mean([each.flagged for each in verdicts]) <= 0.1
+    assert "posts.review" in said
+    assert "deny terms" in toy.refusal(tune("--budget", "0.5%", policy=path))
+
+
+def test_nothing_but_thresholds_is_written_over(tune, policy_file, tmp_path):
+    own = policy_file("terms.deny = ['park']")
+    for out in own, tmp_path / "sample.jsonl":
+        assert "give another --out" in toy.refusal(tune("--budget", "5%", "--out", out))
+    assert own.read_text() == "terms.deny = ['park']"
+    for _ in range(2):
+        toy.succeeded(tune("--budget", "5%", "--out", tmp_path / "new.toml", rows=SAMPLE[:200]))
+
+
+@pytest.mark.parametrize(
+    ("goal", "rows", "said"),
+    [
+        ("--budget=2%", SAMPLE[:499], "499 posts are too few for a budget of 2%: give 500 or more"),
+        ("--precision=99%", SAMPLE[:100], r"at most \d\d%"),
+        ("--precision=90%", [{"text": "darn"}], "has no labels"),
+    ],
+)
+def test_a_goal_that_the_sample_cannot_support_is_refused(tune, goal, rows, said):
+    assert re.search(said, toy.refusal(tune(goal, rows=rows)))
+
+
+@pytest.mark.parametrize("share", ["2", "2000", "0", "100%", "0,500%", "5/0", "-1%", "nan"])
+def test_an_ambiguous_share_is_not_guessed(tune, share):
+    result = tune(f"--budget={share}", rows=[])
+    assert (result.exit_code, "is not a share" in result.output) == (2, True)
+
+
+def test_equal_scores_never_break_the_budget():
+    def threshold(top):
+        scores = [top] * 30 + [0.2] * 70
+        sample = [Scored("", "", "en", score, {}, None) for score in scores]
+        return tuned(Rules(), sample, Budget(0.2), by_language=False)[0].thresholds.default
+
+    assert threshold(0.9) == 0.900001
+    with pytest.raises(FileError, match="score of 1"):
+        threshold(1)
+
+
+def test_the_interval_is_wilsons():
+    for count, total in (0, 50), (20, 1000), (50, 50):
+        wanted = binomtest(count, total).proportion_ci(method="wilson")
+        assert share_interval(count, total) == pytest.approx(tuple(wanted), abs=1e-5)
+
+
+def test_a_policy_that_was_tuned_for_another_model_warns(tune, model, policy_file):
+    def warning(text):
+        ran = toy.run("classify", "--text", "hi", "--policy", policy_file(text), model=model)
+        return toy.succeeded(ran).stderr
+
+    text = toy.succeeded(tune("--budget", "5%", rows=SAMPLE[:200])).stdout
+    assert not warning(text)
+    assert "run postsieve tune again" in warning(text.replace('tuned_for = "', 'tuned_for = "old'))
