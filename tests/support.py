@@ -70,7 +70,8 @@ class Pipeline(ExitStack):
         super().__init__()
         name = uuid.uuid4().hex[:8]
         topics = {f"{t}_topic": f"{name}.{t}" for t in _ROLES}
-        self.given = {"broker": address, "group": name, "partitions": 3} | topics | settings
+        self.given = {"broker": address, "group": name, "partitions": 3, "web_port": 0}
+        self.given |= topics | settings
         self.settings = Settings(**self.given)
         self.folder = folder
         self.workers = []

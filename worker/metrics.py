@@ -70,8 +70,8 @@ STALLED = _gauge("postsieve_stalled_seconds", "Time without progress while work 
 BATCH = _histogram("postsieve_batch_posts", "Posts scored together.", _POSTS, "via")
 # `stage` is read, score, encode or publish. HTTP has only score.
 STAGE = _histogram("postsieve_stage_seconds", "A batch's time.", _SECONDS, "via", "stage")
-SCORES = _Scores()
-REGISTRY.register(SCORES)
+_SCORES = _Scores()
+REGISTRY.register(_SCORES)
 # `stage` is "1" for every post that a cascade scores, "2" for those that it passes on.
 CASCADE = _counter("postsieve_cascade_posts_total", "Posts that a cascade's stage scored.", "stage")
 CACHE = _counter("postsieve_cache_lookups_total", "Vectors looked for in Redis.", "result")
@@ -79,10 +79,16 @@ REQUESTS = _counter("postsieve_http_requests_total", "HTTP requests answered.", 
 LATENCY = _histogram("postsieve_http_request_seconds", "Time to a 200.", _SECONDS, "route")
 
 # `rate` misses a series' first step unless it was exported as zero before.
-for _counted, _series in {
-    POSTS: [*product(_WAYS, ["flagged", "passed"]), *product(["stream"], ["dead", "skipped"])],
-    DEAD_LETTERS: [(reason.value,) for reason in Reason],
-    CACHE: [("hit",), ("miss",)],
-}.items():
-    for _labels in _series:
-        _counted.labels(*_labels)
+for _labels in *product(_WAYS, ["flagged", "passed"]), ("stream", "dead"), ("stream", "skipped"):
+    POSTS.labels(*_labels)
+for _reason in Reason:
+    DEAD_LETTERS.labels(_reason.value)
+
+
+def count_batch(via: str, scores: Sequence[float], flagged: int) -> None:
+    """Count the verdicts of one batch."""
+    if scores:
+        POSTS.labels(via, "flagged").inc(flagged)
+        POSTS.labels(via, "passed").inc(len(scores) - flagged)
+        BATCH.labels(via).observe(len(scores))
+        _SCORES.observe(via, scores)

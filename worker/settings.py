@@ -3,8 +3,9 @@
 import difflib
 import os
 import re
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from dotenv import dotenv_values
 from pydantic import (
@@ -21,6 +22,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from worker.errors import SettingsError
 
 PREFIX = "POSTSIEVE_"
+DEFAULT_WEB_PORT = 6066
 Device = Literal["auto", "cpu", "cuda"]
 
 _ADDRESS = re.compile(r"(?:kafka://)?(\[[0-9a-fA-F:]+\]|[\w.-]+)(?::(\d{1,5}))?")
@@ -36,6 +38,16 @@ def _check_redis_url(url: SecretStr) -> SecretStr:
     if not re.match(r"(rediss?|unix)://", url.get_secret_value()):
         raise ValueError("give redis://host:port, rediss://host:port or unix:///path")
     return url
+
+
+def _check_host(host: str) -> str:
+    return host if host == "localhost" else str(ip_address(host))
+
+
+def _check_token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", bare := token.get_secret_value().strip()):
+        raise ValueError("a token has only ASCII letters, digits and punctuation")
+    return SecretStr(bare)
 
 
 Topic = Annotated[str, AfterValidator(_check_topic)]
@@ -78,6 +90,11 @@ class Settings(BaseSettings):
     session_timeout: float = Field(9, ge=6, le=300)
     stall_timeout: float = Field(120, ge=5)
 
+    web_host: Annotated[str, AfterValidator(_check_host)] = "127.0.0.1"
+    web_port: int | None = Field(None, ge=0, le=65535)
+    token: Annotated[SecretStr, AfterValidator(_check_token)] | None = None
+    log_format: Literal["text", "json"] = "text"
+
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     sasl_username: str | None = None
@@ -88,11 +105,14 @@ class Settings(BaseSettings):
     ssl_key_password: SecretStr | None = None
 
     @classmethod
-    def load(cls) -> Self:
-        """Read the settings, or raise a `SettingsError` that names the variable to change."""
+    def load(cls, **options: Any) -> Self:
+        """Read the settings, or raise a `SettingsError` that names the variable to change.
+
+        `options` are from the command line, and win unless they are None.
+        """
         try:
             _refuse_misspellings()
-            return cls()
+            return cls(**{name: value for name, value in options.items() if value is not None})
         except UnicodeDecodeError:
             raise SettingsError(".env is not UTF-8 text: save it again as UTF-8") from None
         except ValidationError as invalid:
@@ -101,6 +121,7 @@ class Settings(BaseSettings):
             if error["loc"]:
                 # Credentials pasted into an address are not echoed.
                 value = re.sub(r".*@|(?<=password=).*", "…", str(error["input"]))
+                value = "…" if error["loc"][0] == "token" else value
                 problem = f"{PREFIX}{str(error['loc'][0]).upper()}={value!r} is wrong: {problem}"
             raise SettingsError(problem) from None
 

@@ -9,7 +9,7 @@ from kafka.partitioner.default import murmur2
 
 from tests.support import Pipeline, eventually, json_lines, numbered_posts, postsieve
 from worker.local.embedded import embedded_broker
-from worker.local.processes import Child
+from worker.local.processes import LOOPBACK, Child
 
 
 def test_the_bare_worker_flags_just_what_classify_flags(kafka, data_dir, tmp_path):
@@ -36,7 +36,7 @@ def test_the_bare_worker_flags_just_what_classify_flags(kafka, data_dir, tmp_pat
     assert 100 < len(flagged) < 3000
     assert essence(labelled) == essence(expected)
     assert essence(consume(kafka, "posts.flagged", len(flagged))) == essence(flagged)
-    assert not listening
+    assert [connection.laddr.ip for connection in listening] == [LOOPBACK]
     assert sorted(path.name for path in tmp_path.iterdir()) == [".env", "worker.log"]
 
 

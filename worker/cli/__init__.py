@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from worker.cli import classify, compare, kafka, local, models, tune
+from worker.cli import classify, compare, kafka, local, models, serve, tune
 from worker.errors import exiting_on_error
 
 
@@ -27,6 +27,7 @@ class _Commands(click.Group):
         kafka.replay,
         local.demo,
         local.dev,
+        serve.serve,
         models.train,
         models.evaluate,
         tune.tune,

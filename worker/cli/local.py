@@ -4,7 +4,9 @@ import tempfile
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
+from typing import cast
 
 import click
 
@@ -16,14 +18,16 @@ from worker.records import Post
 from worker.settings import Settings
 
 _REDIS_PORT = 6379
+_POSTS_KEPT, _CALM_REPEATS = 10_000, 12
 
 
 @click.command()
 @click.argument("file", type=FILE, required=False)
+@click.option("--watch", is_flag=True, help="Then keep sending them, and serve the live page.")
 @reads_files()
-def demo(file: Path | None, settings: Settings, options: ReadOptions) -> None:
+def demo(file: Path | None, watch: bool, settings: Settings, options: ReadOptions) -> None:
     """Send sample posts, or FILE, through an embedded broker and the real worker."""
-    from worker.local.demo import SAMPLES, run_demo
+    from worker.local.demo import SAMPLES, running_demo
     from worker.scorers.bundle import Bundle
 
     if file is None:
@@ -34,12 +38,24 @@ def demo(file: Path | None, settings: Settings, options: ReadOptions) -> None:
     posts = (row for row in rows if isinstance(row.outcome, Post))
     model = Bundle.open(settings.model)
     click.echo(f"Starting a broker and a worker with {model.id}. On posts.flagged:\n", err=True)
+    kept = list(islice(posts, _POSTS_KEPT if watch else 0))
     arrived: Counter[str] = Counter()
-    for topic, verdict in run_demo(posts, model.folder, settings):
-        arrived[topic] += 1
-        if topic == "posts.flagged":
-            write_table([verdict])
-    click.echo(f"\n{arrived['posts.labelled']} posts labelled, {arrived['posts.flagged']} flagged.")
+    with running_demo(model.folder, settings, with_page=watch) as running:
+        flagged_samples = set()
+        for topic, verdict in running.verdicts(chain(kept, posts)):
+            arrived[topic] += 1
+            if topic == "posts.flagged":
+                write_table([verdict])
+                flagged_samples |= set() if file else {verdict.id}
+        labelled, flagged = arrived["posts.labelled"], arrived["posts.flagged"]
+        click.echo(f"\n{labelled} posts labelled, {flagged} flagged.")
+        if kept:
+            if file is None:  # Half of the samples are insults; a real stream has far fewer.
+                calm = [r for r in kept if cast(Post, r.outcome).id not in flagged_samples]
+                kept += calm * _CALM_REPEATS
+            with suppress(KeyboardInterrupt):
+                click.echo(f"The live page is at {running.page()} until Ctrl-C.")
+                running.feed(kept)
     unreadable.exit_if_any()
 
 

@@ -1,6 +1,7 @@
 """The real worker, as a child process."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,3 +24,9 @@ def start_worker(
             value.get_secret_value() if isinstance(value, SecretStr) else str(value)
         )
     return Child([sys.executable, "-m", "faust", "-A", app, "worker", *options], log, env=env)
+
+
+def web_url(server: Child) -> str | None:
+    """Where a worker or `postsieve serve` says that it serves HTTP; None until it has."""
+    found = re.search(r'serving (http://[^\s"]+)["\s]', server.output())
+    return found[1] if found else None

@@ -7,8 +7,11 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import click
 import faust
+from faust.cli.worker import worker as worker_command
 
+from worker import metrics
 from worker.broker.topics import ensure_topics
 from worker.errors import exiting_on_error
 from worker.settings import Settings
@@ -19,6 +22,8 @@ from worker.stream.outputs import Output
 from worker.stream.publisher import Publisher
 from worker.stream.sieve import Sieve
 from worker.stream.watchdog import failing_fast
+from worker.web.server import Server, listen
+from worker.web.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +44,8 @@ class App(ChunkedApp):
 
     sieve: Sieve
     _publisher: Publisher
+    _service: Service
+    _server: Server | None = None
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(
@@ -55,9 +62,18 @@ class App(ChunkedApp):
         self.agent(raw, name="postsieve")(self._moderate)
         self.timer(_SUMMARY_SECONDS)(self._log_summary)
 
-    def prepare(self) -> None:
+    def prepare(self, options: Mapping[str, Any]) -> None:
+        """`options` are those of Faust's command line, whose web options are for our server."""
+        given = {"web_host": options["web_bind"], "web_port": options["web_port"]}
+        settings = self.settings.model_copy(update={k: v for k, v in given.items() if v})
+        self._service = Service(settings, self)
+        if options["with_web"]:  # Before the model, so that probes get an answer meanwhile.
+            self._server = Server(self._service, listen(settings))
         self.sieve = Sieve(self.settings)
+        self._service.score_with(self.sieve.classifier)
         ensure_topics(self.settings, [*self.settings.topics, *self.sieve.classifier.policy.topics])
+        if self._server:
+            self._server.announce()
         # What has loaded so far lives for good; the collector need not walk it again and again.
         gc.freeze()
         gc.set_threshold(50_000)
@@ -72,6 +88,8 @@ class App(ChunkedApp):
     async def on_stop(self) -> None:
         await super().on_stop()
         await self._publisher.stop()
+        if self._server:
+            await asyncio.to_thread(self._server.stop)
         await self._log_summary()
 
     async def _moderate(self, chunks: faust.StreamT[Chunk]) -> None:
@@ -88,8 +106,13 @@ class App(ChunkedApp):
 
     async def _publish(self, chunk: Chunk, outputs: Mapping[str, Sequence[Output]]) -> None:
         with failing_fast():
-            await self._publisher.publish(outputs)
+            with metrics.STAGE.labels("stream", "publish").time():
+                await self._publisher.publish(outputs)
             self.consumer.ledger.confirm(chunk)
+            for topic, own in outputs.items():
+                metrics.PUBLISHED.labels(topic).inc(len(own))
+            flags = outputs.get(self.settings.flagged_topic, ())
+            self._service.activity.note([flag.verdict for flag in flags if flag.verdict])
 
     async def _log_summary(self, *_: Any) -> None:
         log.info("so far: %s", self.sieve.summary())
@@ -104,9 +127,13 @@ class Worker(faust.Worker):
         super().__init__(app, **options)
         # With no `-l`, Faust's spinner sets the root logger to DEBUG, at up to 75 µs a post.
         self.spinner = None
+        self._json_logs = app.settings.log_format == "json"
+        if self._json_logs:  # Faust prints a banner and blank lines past its logging.
+            self.quiet = True
+            worker_command.on_worker_created = lambda *_: None  # type: ignore[method-assign]
 
     async def on_execute(self) -> None:
         """Runs once logging is set up, and before anything connects."""
-        tune_logging()
+        tune_logging(as_json=self._json_logs)
         with failing_fast():
-            self.app.prepare()
+            self.app.prepare(click.get_current_context().params)

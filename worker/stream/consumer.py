@@ -17,9 +17,10 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.tuples import ConsumerMessage
 
+from worker import metrics
 from worker.settings import Settings
 from worker.stream.batches import patch_batch_reader
-from worker.stream.fetching import ChunkFetcher, consumer_options
+from worker.stream.fetching import ChunkFetcher, Survey, consumer_options
 from worker.stream.ledger import Chunk, Ledger, Offsets
 from worker.stream.watchdog import Watchdog, failing_fast
 
@@ -29,7 +30,7 @@ FAUST_LOG = logging.getLogger("faust")
 
 # One chunk is published while the next is scored and a third is fetched.
 _CHUNKS_IN_FLIGHT = 3
-_LAG_CHECKS_A_STALL = 5
+_LAG_SECONDS, _LAG_CHECKS_A_STALL = 1, 5
 
 
 class ChunkSchema(faust.Schema[None, Chunk]):
@@ -46,7 +47,13 @@ class ChunkedApp(faust.App):
     def __init__(self, settings: Settings, **options: Any) -> None:
         self.settings = settings
         self.watchdog = Watchdog(settings.stall_timeout)
+        # It stays true through a rebalance, or every worker would turn unready at once.
+        self.joined = False
         super().__init__(settings.group, **options)
+
+    @property
+    def stalled_for(self) -> float:
+        return self.watchdog.seconds_unfed
 
     def FlowControlQueue(self, maxsize: int | None = None, **_: Any) -> Any:
         return super().FlowControlQueue(maxsize, clear_on_resume=False)
@@ -55,6 +62,7 @@ class ChunkedApp(faust.App):
         self.watchdog.start()
 
     async def on_stop(self) -> None:
+        self.joined = False
         await self.consumer.settle()
         await super().on_stop()
 
@@ -90,6 +98,7 @@ class ChunkedConsumer(driver.Consumer):
         if not self.app.should_stop:
             log.info("reading partitions %s", sorted(tp.partition for tp in assigned))
             self._assigned.set()
+            self.app.joined = True
 
     async def commit(self, *_: Any, **__: Any) -> bool:
         async with self._committing:
@@ -129,11 +138,16 @@ class ChunkedConsumer(driver.Consumer):
 
     async def _watch_lag(self) -> None:
         """An idle worker is healthy only if the broker confirms that it has nothing to do."""
-        interval = self.app.settings.stall_timeout / _LAG_CHECKS_A_STALL
-        async for _ in self.itertimer(interval):
-            idle = self._assigned.is_set() and self.ledger.settled
-            if idle and await self._on_thread(partial(_keeps_up, self.fetcher, interval)):
-                self.app.watchdog.feed()
+        patience = self.app.settings.stall_timeout / _LAG_CHECKS_A_STALL
+        while not self.should_stop:
+            await self.sleep(_LAG_SECONDS)
+            if not self._assigned.is_set():
+                continue
+            idle = self.ledger.settled
+            if survey := await self._on_thread(partial(_survey, self.fetcher, patience)):
+                metrics.LAG.set(survey.unread + self.ledger.open_records)
+                if idle and survey.keeps_up:
+                    self.app.watchdog.feed()
 
     async def _on_thread(self, call: Any) -> Any:
         """Run `call(aiokafka's consumer)` on that consumer's own event loop."""
@@ -155,11 +169,13 @@ async def _commit(offsets: Offsets, consumer: AIOKafkaConsumer) -> bool:
     return True
 
 
-async def _keeps_up(fetcher: ChunkFetcher, seconds: float, consumer: AIOKafkaConsumer) -> bool:
+async def _survey(
+    fetcher: ChunkFetcher, seconds: float, consumer: AIOKafkaConsumer
+) -> Survey | None:
     try:
-        return await asyncio.wait_for(fetcher.keeps_up(consumer), seconds)
+        return await asyncio.wait_for(fetcher.survey(consumer), seconds)
     except (errors.KafkaError, errors.IllegalStateError, TimeoutError):
-        return False
+        return None
 
 
 class _Thread(driver.AIOKafkaConsumerThread):

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
 
@@ -37,6 +37,13 @@ def consumer_options(settings: Settings) -> dict[str, Any]:
         "metadata_max_age_ms": 10_000,
         "request_timeout_ms": 70_000,
     }
+
+
+class Survey(NamedTuple):
+    """`keeps_up` if there is nothing to read, or we are moving, as through aborted records."""
+
+    unread: int
+    keeps_up: bool
 
 
 class ChunkFetcher:
@@ -80,16 +87,15 @@ class ChunkFetcher:
                 )
         return chunk
 
-    async def keeps_up(self, consumer: AIOKafkaConsumer) -> bool:
-        """Ask the broker: is there nothing to read, or are we moving through aborted records?"""
+    async def survey(self, consumer: AIOKafkaConsumer) -> Survey:
+        """Ask the broker how much there is to read."""
         before = self._positions
         self._positions = {tp: await consumer.position(tp) for tp in consumer.assignment()}
         if not self._positions:
-            return bool(consumer.partitions_for_topic(self._topic))
-        if self._positions != before:
-            return True
+            return Survey(0, bool(consumer.partitions_for_topic(self._topic)))
         ends = await consumer.end_offsets(list(self._positions))
-        return all(position >= ends[tp] for tp, position in self._positions.items())
+        unread = sum(max(ends[tp] - position, 0) for tp, position in self._positions.items())
+        return Survey(unread, not unread or self._positions != before)
 
     def _room(self, chunk: Chunk) -> int:
         by_bytes = -((chunk.size - self._most_bytes) // _BYTES_A_POST)

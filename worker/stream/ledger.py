@@ -31,6 +31,10 @@ class Ledger:
     def settled(self) -> bool:
         return not (self._open or self.committable)
 
+    @property
+    def open_records(self) -> int:
+        return sum(len(chunk.records) for chunk in self._open)
+
     def enter(self, chunk: Chunk) -> None:
         self._open.append(chunk)
 

@@ -2,10 +2,12 @@
 
 import logging
 
+from worker.logs import JsonFormatter
+
 _QUIET_SECONDS = 5
 
 
-def tune_logging() -> None:
+def tune_logging(*, as_json: bool) -> None:
     root, handler = logging.root, logging.root.handlers[0]
     if root.level == logging.WARNING:  # Faust's default, which keeps its chatter out.
         logging.getLogger("worker").setLevel(logging.INFO)
@@ -13,6 +15,9 @@ def tune_logging() -> None:
     # At DEBUG, aiokafka logs whole requests: posts and passwords.
     logging.getLogger("aiokafka").setLevel(max(root.level, logging.INFO))
     handler.addFilter(_NoFloods())
+    if as_json:
+        handler.setFormatter(JsonFormatter())
+        logging.captureWarnings(True)
 
 
 class _NoFloods(logging.Filter):

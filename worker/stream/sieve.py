@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from aiokafka import ConsumerRecord
 
+from worker import metrics
 from worker.broker.dead_letters import dead_headers
 from worker.classifier import Classifier
 from worker.errors import BadPostError, ModelError, Reason
@@ -35,26 +36,23 @@ class Sieve:
 
     def sift(self, records: Sequence[ConsumerRecord]) -> dict[str, list[Output]]:
         """What to publish, by topic."""
-        outcomes = [self._read(record) for record in records]
-        verdicts = iter(self._classify([each for each in outcomes if isinstance(each, Post)]))
+        with metrics.STAGE.labels("stream", "read").time():
+            read = [self._read(record) for record in records]
+        with metrics.STAGE.labels("stream", "score").time():
+            verdicts = iter(self._classify([each for each in read if isinstance(each, Post)]))
+        outcomes = [next(verdicts) if isinstance(each, Post) else each for each in read]
         outputs: dict[str, list[Output]] = defaultdict(list)
-        counted, reasons = [], []
-        for record, read in zip(records, outcomes, strict=True):
-            outcome = next(verdicts) if isinstance(read, Post) else read
-            if isinstance(outcome, Verdict):
-                output = Output.of(outcome)
-                for topic in self._settings.labelled_topic, *outcome.queues:
-                    outputs[topic].append(output)
-                counted.append("flagged" if outcome.flagged else "passed")
-            elif isinstance(outcome, BadPostError):
-                headers = dead_headers(list(record.headers), outcome, _source(record))
-                outputs[self._settings.dead_topic].append(Output(record.key, record.value, headers))
-                counted.append(f"dead.{outcome.reason}")
-                reasons.append(outcome.reason)
-            else:
-                counted.append(f"skipped.{outcome}")
-        self._totals = self._totals + Counter(counted)
-        self._hint(reasons, readable=sum(not isinstance(each, Skip) for each in outcomes))
+        with metrics.STAGE.labels("stream", "encode").time():
+            for record, outcome in zip(records, outcomes, strict=True):
+                if isinstance(outcome, Verdict):
+                    output = Output.of(outcome)
+                    for topic in self._settings.labelled_topic, *outcome.queues:
+                        outputs[topic].append(output)
+                elif isinstance(outcome, BadPostError):
+                    headers = dead_headers(list(record.headers), outcome, _source(record))
+                    letter = Output(record.key, record.value, headers)
+                    outputs[self._settings.dead_topic].append(letter)
+        self._count(outcomes)
         return outputs
 
     def summary(self) -> str:
@@ -78,10 +76,26 @@ class Sieve:
                 time.sleep(pause)
         return self.classifier.classify_each(posts)
 
-    def _hint(self, reasons: list[Reason], *, readable: int) -> None:
+    def _count(self, outcomes: Sequence[Verdict | Skip | BadPostError]) -> None:
+        verdicts = [each for each in outcomes if type(each) is Verdict]
+        flagged = sum(verdict.flagged for verdict in verdicts)
+        reasons = Counter(each.reason for each in outcomes if isinstance(each, BadPostError))
+        skips = Counter(each for each in outcomes if isinstance(each, Skip))
+        metrics.count_batch("stream", [verdict.score for verdict in verdicts], flagged)
+        metrics.POSTS.labels("stream", "dead").inc(reasons.total())
+        metrics.POSTS.labels("stream", "skipped").inc(skips.total())
+        counted = Counter(flagged=flagged, passed=len(verdicts) - flagged)
+        for reason, count in reasons.items():
+            metrics.DEAD_LETTERS.labels(reason.value).inc(count)
+            counted[f"dead.{reason}"] = count
+        counted.update({f"skipped.{skip}": count for skip, count in skips.items()})
+        self._totals = self._totals + counted
+        self._hint(reasons, scored=len(verdicts))
+
+    def _hint(self, reasons: Counter[Reason], *, scored: int) -> None:
         """Say which setting to look at, once, when most records begin to die for one reason."""
         self._recent.update(reasons)
-        self._recent[None] += readable - len(reasons)
+        self._recent[None] += scored
         if (total := self._recent.total()) < _RECORDS_BEFORE_A_HINT:
             return
         [(reason, count)] = self._recent.most_common(1)

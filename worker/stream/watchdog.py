@@ -8,7 +8,6 @@ import logging
 import os
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -16,6 +15,7 @@ from typing import NoReturn
 from aiokafka.errors import KafkaError
 
 from worker.errors import PostsieveError
+from worker.logs import whereabouts
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +29,14 @@ def failing_fast() -> Iterator[None]:
     except KafkaError as error:
         _exit(f"Kafka answered {error}: check the broker's log and this user's ACLs")
     except Exception as error:
-        # Where it happened, but not its message, which may quote a post.
-        _exit(f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__))}")
+        _exit(whereabouts(error))
 
 
 class Watchdog:
     """Exits unless it is fed. It has a thread of its own, so a blocked event loop counts too."""
 
     def __init__(self, timeout: float) -> None:
+        self.seconds_unfed = 0
         self._timeout = timeout
         self._fed = False
 
@@ -48,13 +48,12 @@ class Watchdog:
 
     def _watch(self) -> None:
         # Counting ticks, and not reading a clock, forgives a machine that was asleep.
-        hungry = 0
-        while hungry < self._timeout:
+        while self.seconds_unfed < self._timeout:
             time.sleep(1)
             if self._fed:
-                hungry, self._fed = 0, False
+                self.seconds_unfed, self._fed = 0, False
             else:
-                hungry += 1
+                self.seconds_unfed += 1
         _exit(
             f"no progress for {self._timeout:g} s: check that the broker is up and has the topics, "
             "or raise POSTSIEVE_STALL_TIMEOUT if the model is that slow"

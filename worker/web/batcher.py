@@ -1,0 +1,114 @@
+"""Score the requests that are waiting together, one batch at a time.
+
+HTTP has this one thread for scoring and the stream has its own, so neither queues behind the other.
+"""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from worker import metrics
+from worker.classifier import Classifier
+from worker.errors import BadPostError
+from worker.logs import whereabouts
+from worker.records import Post, Verdict
+from worker.web.refusals import Refusal, overloaded
+
+log = logging.getLogger(__name__)
+
+# Once a request has waited the first long, no more are taken. After the second, it is refused too.
+_BUSY_SECONDS, _GIVE_UP_SECONDS = 1, 10
+
+
+@dataclass(eq=False)
+class _Job:
+    posts: Sequence[Post]
+    counted: int
+    outcomes: asyncio.Future[list[Verdict | BadPostError]] = field(default_factory=asyncio.Future)
+    since: float = field(default_factory=time.monotonic)
+
+
+class Batcher:
+    """A lone request waits for no others: a batch is whatever came while the last was scored."""
+
+    def __init__(self, classifier: Classifier, batch_size: int) -> None:
+        self.classifier = classifier
+        self._batch_size = batch_size
+        self._waiting: deque[_Job] = deque()
+        self._working: asyncio.Task[None] | None = None
+        self._stuck_since: float | None = None
+
+    @property
+    def stalled_for(self) -> float:
+        """Seconds for which the model has been at work, or failing, with nothing to show."""
+        return time.monotonic() - self._stuck_since if self._stuck_since else 0
+
+    def refuse_if_behind(self) -> None:
+        if self._waiting and time.monotonic() - self._waiting[0].since > _BUSY_SECONDS:
+            raise overloaded()
+
+    async def classify(self, posts: Sequence[Post], *, parts: Sequence[Post] = ()) -> list[Verdict]:
+        """Verdicts for `posts`, then for `parts` of them, which the metrics leave out."""
+        if not posts:
+            return []
+        job = _Job([*posts, *parts], len(posts))
+        self._waiting.append(job)
+        self._working = self._working or asyncio.create_task(self._work())
+        giving_up = asyncio.get_running_loop().call_later(_GIVE_UP_SECONDS, self._drop, job)
+        try:
+            outcomes = await job.outcomes
+        finally:  # Also when the client hangs up.
+            giving_up.cancel()
+            self._drop(job)
+        verdicts = []
+        for index, outcome in enumerate(outcomes):
+            if isinstance(outcome, BadPostError):
+                raise Refusal(500, f"posts[{index}]: {outcome}")
+            verdicts.append(outcome)
+        return verdicts
+
+    def _drop(self, job: _Job) -> None:
+        if job in self._waiting:
+            self._waiting.remove(job)
+            _fail(job, overloaded())
+
+    async def _work(self) -> None:
+        while self._waiting:
+            jobs = [self._waiting.popleft()]
+            room = self._batch_size - len(jobs[0].posts)
+            while self._waiting and (room := room - len(self._waiting[0].posts)) >= 0:
+                jobs.append(self._waiting.popleft())
+            await self._answer(jobs)
+        self._working = None
+
+    async def _answer(self, jobs: list[_Job]) -> None:
+        self._stuck_since = self._stuck_since or time.monotonic()
+        try:
+            answers = await asyncio.to_thread(self._score, jobs)
+        except Exception as error:
+            log.error("the model failed: %s", whereabouts(error))
+            for job in jobs:
+                _fail(job, Refusal(503, "the model is failing: see the server's log"))
+        else:
+            self._stuck_since = None
+            for job, outcomes in zip(jobs, answers, strict=True):
+                if not job.outcomes.done():
+                    job.outcomes.set_result(outcomes)
+
+    def _score(self, jobs: list[_Job]) -> list[list[Verdict | BadPostError]]:
+        with metrics.STAGE.labels("http", "score").time():
+            outcomes = iter(self.classifier.classify_each([p for job in jobs for p in job.posts]))
+        answers = [list(islice(outcomes, len(job.posts))) for job in jobs]
+        counted = (o for job, own in zip(jobs, answers, strict=True) for o in own[: job.counted])
+        verdicts = [outcome for outcome in counted if isinstance(outcome, Verdict)]
+        metrics.count_batch("http", [v.score for v in verdicts], sum(v.flagged for v in verdicts))
+        return answers
+
+
+def _fail(job: _Job, refusal: Refusal) -> None:
+    if not job.outcomes.done():
+        job.outcomes.set_exception(refusal)

@@ -1,0 +1,64 @@
+"""Who may ask. With no token, only programs on this machine and the page itself."""
+
+import hmac
+from contextlib import suppress
+from ipaddress import ip_address
+
+from aiohttp import web
+
+from worker.settings import Settings
+from worker.web.refusals import Refusal
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
+
+
+class Guard:
+    def __init__(self, settings: Settings) -> None:
+        self._loopback = is_loopback(settings.web_host)
+        self._token = settings.token and settings.token.get_secret_value().encode()
+
+    def check(self, request: web.Request, *, private: bool) -> None:
+        """Raise a `Refusal` unless it may go on. A private route shows or scores posts."""
+        if self._has_token(request):
+            return
+        # A site can point its own name at 127.0.0.1, and so become its own origin here.
+        if self._loopback and not _addressed_to_loopback(request):
+            raise Refusal(403, "on loopback, the Host header must be localhost or its address")
+        if not private:
+            return
+        if self._token:
+            raise Refusal(401, "give POSTSIEVE_TOKEN as a bearer token, or as the parameter key")
+        if not self._loopback:
+            raise Refusal(403, "this route is off: beyond loopback, it needs POSTSIEVE_TOKEN set")
+        if _from_another_site(request):
+            raise Refusal(403, "another site's page may not use this route")
+
+    def _has_token(self, request: web.Request) -> bool:
+        if not self._token:
+            return False
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        offers = (
+            bearer.strip() if scheme.lower() == "bearer" else "",
+            request.headers.get("X-Goog-Api-Key", ""),
+            request.query.get("key", ""),
+        )
+        return any(
+            offer.isascii() and hmac.compare_digest(offer.encode(), self._token) for offer in offers
+        )
+
+
+def _addressed_to_loopback(request: web.Request) -> bool:
+    host = request.headers.get("Host", "localhost").lower()  # No browser leaves it out.
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return is_loopback(name)
+
+
+def _from_another_site(request: web.Request) -> bool:
+    """Browsers send these headers and pages cannot change them. Other programs send neither."""
+    own = f"http://{request.headers.get('Host')}"
+    site = request.headers.get("Sec-Fetch-Site", "none")
+    return request.headers.get("Origin", own) != own or site not in ("same-origin", "none")

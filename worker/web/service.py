@@ -1,0 +1,69 @@
+"""What the routes serve: a model once it is warm, and the stream's state if there is one."""
+
+from importlib.metadata import version
+from typing import Protocol
+
+from worker import metrics
+from worker.classifier import Classifier
+from worker.settings import Settings
+from worker.web.activity import Activity
+from worker.web.batcher import Batcher
+from worker.web.refusals import Refusal
+
+_LOADING = "the model is loading"
+
+
+class Stream(Protocol):
+    """Both are read from the server's thread, and must not block."""
+
+    @property
+    def joined(self) -> bool: ...
+
+    @property
+    def stalled_for(self) -> float: ...
+
+
+class Service:
+    def __init__(self, settings: Settings, stream: Stream | None = None) -> None:
+        self.settings = settings
+        self.activity = Activity()
+        self._stream = stream
+        self._batcher: Batcher | None = None
+        self._about: dict[str, str] = {}
+
+    def score_with(self, classifier: Classifier) -> None:
+        """`classifier` is warm."""
+        self._about = {"model": classifier.bundle.id, "policy": classifier.policy.id}
+        metrics.INFO.labels(version=version("postsieve"), **self._about).set(1)
+        self._batcher = Batcher(classifier, self.settings.batch_size)
+
+    def batcher(self) -> Batcher:
+        """Raises a `Refusal` unless it can take a request."""
+        if not self._batcher:
+            raise Refusal(503, _LOADING)
+        self._batcher.refuse_if_behind()
+        return self._batcher
+
+    def stalled_for(self) -> float:
+        return max((part.stalled_for for part in (self._stream, self._batcher) if part), default=0)
+
+    def why_unhealthy(self) -> str | None:
+        # Half, so that a probe sees it before the watchdog ends the process.
+        if (seconds := self.stalled_for()) > self.settings.stall_timeout / 2:
+            return f"no progress for {seconds:.0f} s"
+        return None
+
+    def why_not_ready(self) -> str | None:
+        if not self._batcher:
+            return _LOADING
+        if self._stream and not self._stream.joined:
+            return "not in the consumer group"
+        return self.why_unhealthy()
+
+    def snapshot(self) -> dict[str, object]:
+        return {
+            **self._about,
+            "topic": self.settings.raw_topic if self._stream else None,
+            "problem": self.why_not_ready(),
+            **self.activity.snapshot(),
+        }

@@ -1,0 +1,65 @@
+// A verdict as a row of the latest flags, or in full as the answer to a tried post.
+
+import { html } from "./dom.js";
+
+const CATEGORIES = { HATE: "Hate", OFFN: "Offence", PRFN: "Profanity" };
+const REASONS = { deny_term: "Denied term", near_miss: "Near miss", audit: "Audit sample" };
+
+export function flagRow(flag) {
+  const time = new Date(flag.time * 1000).toLocaleTimeString([], { hourCycle: "h23" });
+  return html("li", { class: "flagged" },
+    html("span", { class: "tag", title: "Score" }, flag.score.toFixed(2)),
+    markedText(flag),
+    html("time", { class: "quiet" }, time),
+    facts(flag, `id ${flag.id}`),
+  );
+}
+
+export function fullVerdict(verdict) {
+  const threshold = { class: "bar score", "--threshold": `${100 * verdict.threshold}%` };
+  const categories = Object.keys(CATEGORIES).filter((name) => name in verdict.scores);
+  return [
+    html("div", { class: "heading" },
+      html("span", { class: "tag" }, verdict.flagged ? "Flagged" : "Not flagged"),
+      facts(verdict, `threshold ${verdict.threshold.toFixed(2)}`),
+    ),
+    markedText(verdict),
+    html("dl", { class: "bars" },
+      bar("Score", verdict.score, threshold),
+      // These are probabilities given a flag, so they say nothing of a post that has none.
+      ...(verdict.flagged ? categories.map((name) => bar(CATEGORIES[name], verdict.scores[name])) : []),
+    ),
+  ];
+}
+
+function bar(name, value, attributes = { class: "bar" }) {
+  return html("div", {},
+    html("dt", {}, name),
+    html("dd", { ...attributes, "--value": `${100 * value}%` }),
+    html("dd", {}, value.toFixed(2)),
+  );
+}
+
+function facts({ category, reason, lang, lang_supported }, last) {
+  const language = lang_supported === false ? `${lang} (not supported)` : lang !== "und" && lang;
+  const known = [CATEGORIES[category], REASONS[reason], language, last].filter(Boolean);
+  return html("p", { class: "facts quiet" }, ...known.map((fact) => html("span", {}, fact)));
+}
+
+function markedText({ text, evidence }) {
+  if (text == null) return html("p", { class: "post withheld" }, "The policy withholds the text.");
+  const points = Array.from(text); // Offsets count code points, and a string's indexes do not.
+  const strongest = Math.max(...evidence.map((span) => span.weight)) || 1;
+  const post = html("p", { class: "post", dir: "auto" });
+  let done = 0;
+  for (const { start, end, weight } of evidence.toSorted((a, b) => a.start - b.start)) {
+    if (end <= done) continue;
+    const from = Math.max(start, done), look = { "--weight": weight / strongest };
+    const mark = html("mark", { ...look, title: `Weight ${weight.toFixed(2)}` });
+    mark.append(points.slice(from, end).join(""));
+    post.append(points.slice(done, from).join(""), mark);
+    done = end;
+  }
+  post.append(points.slice(done).join(""));
+  return post;
+}
