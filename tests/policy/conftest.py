@@ -26,4 +26,4 @@ def policy_file(tmp_path):
 @pytest.fixture
 def under(model, policy_file):
     """The toy model, under a policy that is given as text."""
-    return lambda text: Classifier.load(model, policy=policy_file(text))
+    return lambda text: Classifier.load(model, policy=policy_file(text or "format_version = 1"))

@@ -19,7 +19,9 @@ def manifest(heads="AB", **language_thresholds):
 @pytest.fixture
 def policy(policy_file):
     def bound(text, model=None, **settings):
-        return Policy(read_rules(policy_file(text)), model or manifest(), Settings(**settings))
+        return Policy(
+            read_rules(policy_file(text or "# none")), model or manifest(), Settings(**settings)
+        )
 
     return bound
 
@@ -50,6 +52,7 @@ def policy(policy_file):
         ("[terms]\ndeny = ['ok', '...']", "'terms.deny' is wrong: '...' has no word"),
         ("[terms]\nallow = ['idiot*']", "whole words"),
         ("format_version = 2\nnovelty = 1", "upgrade postsieve"),
+        ("\n", "is empty"),
         ("[review\n", "is not TOML: .*line 1"),
     ],
 )

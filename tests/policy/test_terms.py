@@ -34,6 +34,10 @@ def test_an_allowed_term_excuses_only_the_deny_terms_inside_it():
     assert found("a b c", ["a b", "b c", "b"]) == ["a b c"]
 
 
+def test_an_allowed_term_is_not_cut_out_of_a_word_by_an_invisible_character():
+    assert TermLists(["hole"], []).masked("ass\u200bhole hole") == "ass\u200bhole     "
+
+
 @settings(derandomize=True, database=None, deadline=None, max_examples=200)
 @given(st.lists(st.text(max_size=5) | st.sampled_from([" rat ", " İß ", " कम "])).map("".join))
 def test_masking_blanks_the_allowed_words_and_moves_nothing(text):

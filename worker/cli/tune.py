@@ -127,7 +127,7 @@ def _check_nothing_is_lost(out: Path, base: Path | None) -> None:
     """Only thresholds may be written over, unless the file is the one being carried forward."""
     from worker.policy import read_rules
 
-    if not out.is_file() or (base and base.resolve() == out.resolve()):
+    if not (out.is_file() and out.stat().st_size) or (base and base.resolve() == out.resolve()):
         return
     with suppress(SettingsError):
         if not read_rules(out).model_dump(

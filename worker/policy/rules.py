@@ -123,7 +123,7 @@ def read_rules(path: Path | None) -> Rules:
     if path is None:
         return Rules()
     try:
-        fields = tomllib.loads(path.expanduser().read_text("utf-8-sig"))
+        fields = tomllib.loads(text := path.expanduser().read_text("utf-8-sig"))
     except OSError as error:
         raise SettingsError(
             f"cannot read the policy {path} ({error.strerror}): "
@@ -133,6 +133,8 @@ def read_rules(path: Path | None) -> Rules:
         raise SettingsError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"{path} is not TOML: {error}") from None
+    if not text.strip():  # As a failed `>` leaves it. To go on would drop every rule unseen.
+        raise SettingsError(f"{path} is empty: for a policy with no rule, write format_version = 1")
     if type(version := fields.get("format_version")) is int and version > FORMAT_VERSION:
         raise SettingsError(
             f"{path} has format_version {version} and this postsieve reads {FORMAT_VERSION}: "

@@ -9,8 +9,10 @@ from worker.records import Span
 
 Word = tuple[str, int, int]
 
-# Marks belong to their word, as Devanagari's vowel signs do. An emoji is a word by itself.
-_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|\p{So}")
+# Marks belong to their word, as Devanagari's vowel signs do, and an invisible character does not
+# end one. An emoji is a word by itself.
+_WORD = regex.compile(r"[\p{L}\p{N}](?:\p{Cf}*+[\p{L}\p{N}\p{M}]++)*+|\p{So}")
+_INVISIBLE = regex.compile(r"\p{Cf}")
 
 
 def words(text: str) -> list[Word]:
@@ -18,7 +20,7 @@ def words(text: str) -> list[Word]:
     if text.isascii():
         return [(match[0], *match.span()) for match in _WORD.finditer(text.lower())]
     return [
-        (unicodedata.normalize("NFC", match[0].casefold()), *match.span())
+        (unicodedata.normalize("NFC", _INVISIBLE.sub("", match[0]).casefold()), *match.span())
         for match in _WORD.finditer(text)
     ]
 
