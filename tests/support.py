@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import pytest
+import requests
 from confluent_kafka import (
     OFFSET_BEGINNING,
     Consumer,
@@ -19,8 +20,9 @@ from confluent_kafka import (
     TopicPartition,
 )
 from kafka import KafkaAdminClient
+from prometheus_client.parser import text_string_to_metric_families
 
-from worker.local.workers import start_worker
+from worker.local.workers import start_worker, web_url
 from worker.settings import PREFIX, Settings
 
 ROOT = Path(__file__).parents[1]
@@ -51,6 +53,27 @@ def eventually(check, timeout=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return result
+
+
+def served_at(server, *, ready=False):
+    """The URL of a worker or of `postsieve serve`, once it has one."""
+
+    def url():
+        assert server.running, server.output()
+        found = web_url(server)
+        return found and (not ready or requests.get(f"{found}/readyz").ok) and found
+
+    return eventually(url)
+
+
+def scrape(url):
+    """Each sample's value, by its name and then its labels' values, in the order of their names."""
+    families = text_string_to_metric_families(requests.get(f"{url}/metrics").text)
+    return {
+        (sample.name, *(value for _, value in sorted(sample.labels.items()))): sample.value
+        for family in families
+        for sample in family.samples
+    }
 
 
 def _patiently(ask, about):

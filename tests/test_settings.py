@@ -18,6 +18,8 @@ from worker.settings import PREFIX, Settings
         ("DEAD_TOPIC", "posts.raw", "give each its own"),
         ("SECURITY_PROTOCOL", "SASL_SSL", "POSTSIEVE_SASL_USERNAME"),
         ("SASL_PASSWORD", "hunter2", "POSTSIEVE_SECURITY_PROTOCOL"),
+        ("WEB_HOST", "example.org", "POSTSIEVE_WEB_HOST='example.org' is wrong: .*IPv4"),
+        ("TOKEN", "hunter2 ü", "POSTSIEVE_TOKEN='…' is wrong"),
         ("BROKERS", "a:9092", "did you mean POSTSIEVE_BROKER"),
     ],
 )

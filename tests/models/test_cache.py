@@ -18,6 +18,7 @@ from worker.scorers.embeddings.cache import VectorCache
 from worker.scorers.embeddings.embedder import Embedder
 from worker.scorers.embeddings.hub import HubModel
 from worker.scorers.embeddings.specs import HubSpec
+from worker.metrics import REGISTRY
 from worker.settings import Settings
 
 TEXTS = ["good morning", "guten morgen", "सुप्रभात"]
@@ -103,6 +104,17 @@ def test_repeats_are_not_encoded_twice(server):
     np.testing.assert_array_equal(embedder.embed(TEXTS[:2] * 2), EXPECTED[[0, 1, 0, 1]])
     np.testing.assert_array_equal(embedder.embed(TEXTS[::-1]), EXPECTED[::-1])
     assert encoder.seen == TEXTS
+
+
+def test_hits_and_misses_are_counted(server):
+    def counted(result):
+        return REGISTRY.get_sample_value("postsieve_cache_lookups_total", {"result": result})
+
+    embedder = server.embedder(CountingEncoder())
+    embedder.embed(["a"])
+    before = counted("hit"), counted("miss")
+    embedder.embed(["a", "b", "c"])
+    assert (counted("hit"), counted("miss")) == (before[0] + 1, before[1] + 2)
 
 
 @pytest.mark.parametrize(

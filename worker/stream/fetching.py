@@ -89,11 +89,11 @@ class ChunkFetcher:
 
     async def survey(self, consumer: AIOKafkaConsumer) -> Survey:
         """Ask the broker how much there is to read."""
-        before = self._positions
-        self._positions = {tp: await consumer.position(tp) for tp in consumer.assignment()}
-        if not self._positions:
+        if not (assigned := list(consumer.assignment())):
             return Survey(0, bool(consumer.partitions_for_topic(self._topic)))
-        ends = await consumer.end_offsets(list(self._positions))
+        # The ends first: what is read while the broker answers is not lag.
+        ends, before = await consumer.end_offsets(assigned), self._positions
+        self._positions = {tp: await consumer.position(tp) for tp in assigned}
         unread = sum(max(ends[tp] - position, 0) for tp, position in self._positions.items())
         return Survey(unread, not unread or self._positions != before)
 

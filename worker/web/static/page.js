@@ -10,7 +10,7 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 const percent = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 }).format;
 
 const throughput = new Chart($("#throughput"), { format: compact, least: 2 });
-const lag = new Chart($("#lag"), { format: compact, least: 10 });
+const lag = new Chart($("#lag"), { format: compact, least: 20 });
 const flagRate = new Chart($("#flag-rate"), { format: percent, least: 0.02 });
 let paused = false, newestShown = null, latestTry = 0;
 

@@ -1,0 +1,126 @@
+import copy
+import re
+import signal
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from tests.support import eventually, scrape
+from tests.web.browser import chromium, watched_demo
+from worker import Classifier
+from worker.local.processes import LOOPBACK, is_listening
+
+HOSTILE = '🙂<img src=x onerror="document.title=1"><script>alert(1)</script> &amp; turnip!'
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        page, errors = context.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        assert not errors
+
+
+def score(page, text):
+    page.get_by_label("Try a post").fill(text)
+    page.get_by_role("button", name="Score").click()
+
+
+def test_a_post_stays_text_and_nothing_is_loaded_from_outside(serve, strict, page):
+    url, fetched, complaints = serve(strict), [], []
+    page.on("request", lambda request: fetched.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(url)
+    score(page, HOSTILE)
+    for where in "#result", "#flags":
+        expect(page.locator(f"{where} .post")).to_have_text(HOSTILE)
+        expect(page.locator(f"{where} .post :not(mark)")).to_have_count(0)
+        expect(page.locator(f"{where} mark", has_text=re.compile("^turnip$"))).to_have_count(1)
+    requests.post(f"{url}/v1/classify", json={"posts": [{"id": "<b>7</b>", "text": "turnip"}]})
+    expect(page.locator("#flags li").first).to_contain_text("id <b>7</b>")
+    score(page, "x" * 100_001)
+    expect(page.locator("#result")).to_contain_text("the limit is 100,000")
+    assert all(each.startswith(url + "/") for each in fetched)
+    assert [each for each in complaints if "status of 400" not in each] == []
+
+
+def test_a_long_post_is_cut_around_its_evidence_and_overlaps_repeat_nothing(serve, strict, page):
+    spans = [(0, 3, 0.1), (3004, 3010, 0.3), (3000, 3006, 0.6), (3001, 3002, 0.1)]
+    evidence = [dict(zip(("start", "end", "weight"), span, strict=True)) for span in spans]
+    marking = copy.copy(strict)
+    marking.classify_each = lambda posts: [
+        verdict.model_copy(update={"evidence": evidence}) for verdict in strict.classify(posts)
+    ]
+    url, text = serve(marking), "🙂a " * 1000 + "turnip top" + " b" * 1000
+    requests.post(f"{url}/v1/classify", json={"posts": [text]})
+    page.goto(url)
+    expect(page.locator("#flags .post")).to_have_text(f"…{text[2900:3300]}…")
+    assert page.locator("#flags mark").all_text_contents() == ["turnip", " top"]
+
+
+def test_withheld_text_is_neither_shown_nor_sent(serve, page, tmp_path):
+    (tmp_path / "quiet.toml").write_text('terms.deny = ["turnip"]\nverdicts.text = false')
+    url = serve(Classifier.load(policy=tmp_path / "quiet.toml"))
+    page.goto(url)
+    score(page, "you turnip")
+    expect(page.get_by_text("The policy withholds the text.")).to_have_count(2)
+    assert "turnip" not in requests.get(f"{url}/live").text
+
+
+def test_the_page_asks_for_the_token(serve, strict, page):
+    page.goto(serve(strict, token="my-key"))
+    for token, status in ("wrong", "Wrong token"), ("my-key", "Live"):
+        page.get_by_label("POSTSIEVE_TOKEN").fill(token)
+        page.get_by_role("button", name="Open").click()
+        expect(page.get_by_role("status")).to_have_text(status)
+    score(page, "turnip")
+    expect(page.locator("#result .tag")).to_have_text("Flagged")
+    assert "my-key" not in page.url
+
+
+def test_another_sites_page_can_neither_read_nor_score(serve, strict, page, tmp_path):
+    url = serve(strict)
+    with ThreadingHTTPServer(
+        (LOOPBACK, 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        page.goto(f"http://{LOOPBACK}:{site.server_port}/")
+        site.shutdown()
+    attempt = "([url, options]) => fetch(url, options).then(r => r.text(), () => 'blocked')"
+    blind = {"method": "POST", "mode": "no-cors", "body": '{"posts": ["turnip"]}'}
+    refused = "postsieve_http_requests_total", "/v1/classify", "403"
+    before = scrape(url).get(refused, 0)
+    assert page.evaluate(attempt, [f"{url}/live", {}]) == "blocked"
+    page.evaluate(attempt, [f"{url}/v1/classify", blind])
+    assert scrape(url)[refused] == before + 1
+    assert requests.get(f"{url}/live").json()["flags"] == []
+
+
+def test_the_watched_demo_keeps_the_page_moving_until_ctrl_c(page, tmp_path):
+    with watched_demo(tmp_path) as (demo, url):
+        page.goto(url)
+        expect(page.get_by_role("status")).to_have_text("Live")
+        expect(page.locator("#totals dd").first).to_have_text(re.compile(r"[3-9]\d|\d{3}"))
+        expect(page.locator("#throughput b")).to_have_text(re.compile("^[1-9]"))
+        expect(page.locator("#flags li").first).to_be_visible()
+        expect(page.locator(".chart:has(.curve)")).to_have_count(3)
+        light = page.screenshot(clip={"x": 0, "y": 0, "width": 4, "height": 4})
+        page.emulate_media(color_scheme="dark")
+        assert page.screenshot(clip={"x": 0, "y": 0, "width": 4, "height": 4}) != light
+        demo.process.send_signal(signal.SIGINT)
+        assert demo.process.wait(60) == 0
+        eventually(lambda: not is_listening(int(url.rpartition(":")[2])))
+        expect(page.get_by_role("status")).to_have_text("No answer")
