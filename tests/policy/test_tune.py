@@ -84,6 +84,7 @@ def test_nothing_but_thresholds_is_written_over(tune, policy_file, tmp_path):
     ("goal", "rows", "said"),
     [
         ("--budget=2%", SAMPLE[:499], "499 posts are too few for a budget of 2%: give 500 or more"),
+        ("--budget=2%", [], "0 posts are too few"),
         ("--precision=99%", SAMPLE[:100], r"at most \d\d%"),
         ("--precision=90%", [{"text": "darn"}], "has no labels"),
     ],

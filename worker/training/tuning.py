@@ -128,7 +128,7 @@ def _with_defaults(
 
 def _cuts(kept: Thresholds, sample: Sequence[Scored]) -> _Cuts:
     scores = np.array([_rank(kept, post) for post in sample])
-    hof = np.array([post.label == "HOF" for post in sample])
+    hof = np.array([post.label == "HOF" for post in sample], bool)
     movable = scores[(scores > 0) & (scores <= 1)]
     above_all = min(1, round(movable.max() + _SCORE_STEP, 6)) if len(movable) else 1
     thresholds = np.unique([*movable, above_all])[::-1]
