@@ -31,8 +31,8 @@ def _check_language(tag: str) -> str:
 def _check_term(term: str) -> str:
     if not words(term):
         raise ValueError(f"{term!r} has no word or emoji to match")
-    if "*" in term:
-        raise ValueError(f"{term!r} has a *, but terms are whole words: list each form")
+    if term != term.strip("*"):
+        raise ValueError(f"{term!r} has a wildcard, but terms are whole words: list each form")
     return term
 
 

@@ -13,6 +13,7 @@ Word = tuple[str, int, int]
 # end one. An emoji is a word by itself.
 _WORD = regex.compile(r"[\p{L}\p{N}](?:\p{Cf}*+[\p{L}\p{N}\p{M}]++)*+|\p{So}")
 _INVISIBLE = regex.compile(r"\p{Cf}")
+_EMOJI_STYLE = regex.compile(r"[\p{Variation_Selector}\p{Emoji_Modifier}]")
 
 
 def words(text: str) -> list[Word]:
@@ -29,25 +30,30 @@ class _Phrases:
     """Terms, read by one way of splitting text into words."""
 
     def __init__(self, terms: Iterable[str], split: Callable[[str], list[Word]]) -> None:
-        self._split = split
-        self._phrases = {tuple(word for word, _, _ in split(term)) for term in terms} - {()}
+        # What a term has before and after its words must be there too: `a$$` is not `a`.
+        self._edges: dict[tuple[str, ...], set[tuple[str, str]]] = {}
         self._lengths: dict[str, set[int]] = {}
-        for phrase in self._phrases:
-            self._lengths.setdefault(phrase[0], set()).add(len(phrase))
+        for term in map(str.strip, terms):
+            if own := split(term):
+                before, after = term[: own[0][1]], _EMOJI_STYLE.sub("", term[own[-1][2] :])
+                self._edges.setdefault(_spelling(own), set()).add((before, after))
+                self._lengths.setdefault(own[0][0], set()).add(len(own))
 
-    def find(self, text: str) -> list[list[Word]]:
-        """The words of every match, overlapping ones too."""
-        if not self._phrases:
-            return []
-        found = self._split(text)
+    def find(self, text: str, found: list[Word]) -> list[list[Word]]:
+        """Every match among `found`, the words of `text`, overlapping ones too."""
         return [
             run
-            for index, (first, _, _) in enumerate(found)
+            for index, (first, start, _) in enumerate(found)
             if first in self._lengths
             for length in self._lengths[first]
-            if len(run := found[index : index + length]) == length
-            and tuple(word for word, _, _ in run) in self._phrases
+            for run in [found[index : index + length]]
+            for before, after in self._edges.get(_spelling(run), ())
+            if text.endswith(before, 0, start) and text.startswith(after, run[-1][2])
         ]
+
+
+def _spelling(run: list[Word]) -> tuple[str, ...]:
+    return tuple(word for word, _, _ in run)
 
 
 class TermLists:
@@ -59,7 +65,7 @@ class TermLists:
 
     def masked(self, text: str) -> str:
         """With spaces in place of the allowed words, so that the rest keeps its offsets."""
-        if not (matches := self._allow.find(text)):
+        if not (matches := self._allow.find(text, words(text))):
             return text
         characters = list(text)
         for match in matches:
@@ -69,7 +75,7 @@ class TermLists:
 
     def denied(self, text: str) -> tuple[Span, ...]:
         """Where the deny terms are, but for those that lie wholly in allowed terms."""
-        if not (matches := self._deny.find(text)):
+        if not (matches := self._deny.find(text, words(text))):
             return ()
         masked = self.masked(text)
         spans: list[list[int]] = []
