@@ -143,7 +143,7 @@ def overload(p: Pipeline, posts: Posts, seconds: float, most: float) -> None:
     p.drain()
     lost = set(sent) - {verdict["id"] for verdict in p.verdicts()}
     peaks = [max(part) for part in np.array_split(run.memory, min(10, len(run.memory)))]
-    offered = run.offered / run.seconds
+    offered = run.offered / seconds
     print(f"\nOffered {offered:,.0f} posts a second, {offered / most:.1f} times the capacity.")
     print(f"Scored {run.scored / run.seconds:,.0f} a second.")
     for status, waits in sorted(run.waits.items()):

@@ -46,8 +46,9 @@ def gated(classifier, serve):
     held.gate, held.batches = threading.Event(), []
 
     def classify_each(posts):
+        gate = held.gate
         held.batches.append([post.text for post in posts])
-        held.gate.wait()
+        gate.wait()
         return classifier.classify_each(posts)
 
     held.classify_each = classify_each

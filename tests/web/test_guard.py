@@ -2,7 +2,7 @@ import pytest
 import requests
 
 TOKEN = "correct-horse"
-ANALYZE = {"comment": {"text": "a"}, "requestedAttributes": {"TOXICITY": {}}}
+ANALYZE = {"comment": {"text": "a"}, "languages": ["en"], "requestedAttributes": {"TOXICITY": {}}}
 PUBLIC = "/healthz", "/readyz", "/metrics", "/", "/static/page.js", "/$discovery/rest"
 
 

@@ -1,5 +1,6 @@
 import asyncio
 import http.client
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
@@ -55,6 +56,28 @@ def test_a_request_does_not_wait_for_ever(gated, monkeypatch):
 
     asyncio.run(scenario())
     assert gated.batches == [["a"]]
+
+
+def test_a_backlog_is_refused_before_anyone_has_waited_for_it(gated, monkeypatch):
+    monkeypatch.setattr(batcher, "_BUSY_SECONDS", 100)
+
+    async def scenario():
+        shared = batcher.Batcher(gated, batch_size=1)
+        asked = [asyncio.create_task(shared.classify([Post(text=text)])) for text in "ab"]
+        while not gated.batches:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.3)  # At this pace or a slower, 100,000 characters take minutes.
+        opened, gated.gate = gated.gate, threading.Event()
+        opened.set()
+        await asked[0]
+        asked.append(asyncio.create_task(shared.classify([Post(text="x" * 100_000)])))
+        await asyncio.sleep(0)
+        gated.gate.set()
+        with pytest.raises(Refusal, match="too many"):
+            shared.refuse_if_behind()
+        await asyncio.gather(*asked)
+
+    asyncio.run(scenario())
 
 
 def test_a_stuck_model_gives_429_then_fails_the_probe_and_recovers(serve, gated):

@@ -118,9 +118,12 @@ def test_a_model_with_no_categories_answers_only_toxicity(client, classifier):
 
 def test_protobufs_spelling_and_half_an_emoji_pass_and_no_comment_is_kept(serve, strict):
     url = serve(strict)
-    body = {"comment": {"text": "a turnip \ud83d"}, "requested_attributes": {"TOXICITY": None}}
+    body = {
+        "comment": {"text": "you are such a turnip \ud83d"},
+        "requested_attributes": {"TOXICITY": None},
+    }
     answer = requests.post(f"{url}/v1alpha1/comments:analyze", json=body).json()
-    assert answer["attributeScores"]["TOXICITY"]["spanScores"][0]["end"] == 10
+    assert answer["attributeScores"]["TOXICITY"]["spanScores"][0]["end"] == 23
     assert answer["languages"] == answer["detectedLanguages"]
     assert requests.get(f"{url}/live").json()["flags"] == []
 

@@ -20,14 +20,20 @@ from worker.web.refusals import Refusal, overloaded
 
 log = logging.getLogger(__name__)
 
-# Once a request has waited the first long, no more are taken. After the second, it is refused too.
-_BUSY_SECONDS, _GIVE_UP_SECONDS = 1, 10
+# With a wait this long, no more requests are taken.
+_BUSY_SECONDS = 1
+# A pace measured for less than this may be a hiccup.
+_PACE_SECONDS = 0.25
+_GIVE_UP_SECONDS = 10
+# A post costs about as much as this many characters more.
+_POST_OVERHEAD = 50
 
 
 @dataclass(eq=False)
 class _Job:
     posts: Sequence[Post]
     counted: int
+    size: int
     outcomes: asyncio.Future[list[Verdict | BadPostError]] = field(default_factory=asyncio.Future)
     since: float = field(default_factory=time.monotonic)
 
@@ -41,6 +47,7 @@ class Batcher:
         self._waiting: deque[_Job] = deque()
         self._working: asyncio.Task[None] | None = None
         self._stuck_since: float | None = None
+        self._seconds_a_character = 0.0
 
     @property
     def stalled_for(self) -> float:
@@ -48,14 +55,19 @@ class Batcher:
         return time.monotonic() - self._stuck_since if self._stuck_since else 0
 
     def refuse_if_behind(self) -> None:
-        if self._waiting and time.monotonic() - self._waiting[0].since > _BUSY_SECONDS:
+        """By the oldest request's wait, or by the wait that the present pace foretells."""
+        waited = time.monotonic() - self._waiting[0].since if self._waiting else 0
+        foretold = sum(job.size for job in self._waiting) * self._seconds_a_character
+        if max(waited, foretold) > _BUSY_SECONDS:
             raise overloaded()
 
     async def classify(self, posts: Sequence[Post], *, parts: Sequence[Post] = ()) -> list[Verdict]:
         """Verdicts for `posts`, then for `parts` of them, which the metrics leave out."""
         if not posts:
             return []
-        job = _Job([*posts, *parts], len(posts))
+        self.refuse_if_behind()
+        both = [*posts, *parts]
+        job = _Job(both, len(posts), sum(len(post.text) + _POST_OVERHEAD for post in both))
         self._waiting.append(job)
         self._working = self._working or asyncio.create_task(self._work())
         giving_up = asyncio.get_running_loop().call_later(_GIVE_UP_SECONDS, self._drop, job)
@@ -77,13 +89,17 @@ class Batcher:
             _fail(job, overloaded())
 
     async def _work(self) -> None:
+        started, done = time.monotonic(), 0
         while self._waiting:
             jobs = [self._waiting.popleft()]
             room = self._batch_size - len(jobs[0].posts)
             while self._waiting and (room := room - len(self._waiting[0].posts)) >= 0:
                 jobs.append(self._waiting.popleft())
             await self._answer(jobs)
-        self._working = None
+            done += sum(job.size for job in jobs)
+            if (seconds := time.monotonic() - started) > _PACE_SECONDS:
+                self._seconds_a_character = seconds / done
+        self._working, self._seconds_a_character = None, 0
 
     async def _answer(self, jobs: list[_Job]) -> None:
         self._stuck_since = self._stuck_since or time.monotonic()
