@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PINS := pyproject.toml constraints.txt
 
-.PHONY: demo install test schemas pins
+.PHONY: demo install test schemas screenshot pins
 
 demo: .venv/.light
 	$(BIN)/postsieve demo
@@ -19,6 +19,10 @@ test: .venv/.everything
 
 schemas: .venv/.light
 	$(BIN)/python -m tests.schemas
+
+# Take docs/live-page.png again. Needs Chromium.
+screenshot: .venv/.everything
+	$(BIN)/python -m tests.web.screenshot
 
 # Pin the newest versions that pyproject.toml allows. Needs uv.
 pins:
