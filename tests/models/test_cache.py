@@ -14,11 +14,11 @@ from tests.support import eventually
 from worker import Classifier
 from worker.local.processes import free_port
 from worker.local.redis import start_redis
+from worker.metrics import REGISTRY
 from worker.scorers.embeddings.cache import VectorCache
 from worker.scorers.embeddings.embedder import Embedder
 from worker.scorers.embeddings.hub import HubModel
 from worker.scorers.embeddings.specs import HubSpec
-from worker.metrics import REGISTRY
 from worker.settings import Settings
 
 TEXTS = ["good morning", "guten morgen", "सुप्रभात"]
