@@ -1,5 +1,6 @@
 """What tests share. Kafka is reached through plain clients, not through the code under test."""
 
+import http.client
 import json
 import os
 import subprocess
@@ -64,6 +65,13 @@ def served_at(server, *, ready=False):
         return found and (not ready or requests.get(f"{found}/readyz").ok) and found
 
     return eventually(url)
+
+
+def announce(url, size):
+    """Begin a request to score of `size` bytes, and send none of them."""
+    connection = http.client.HTTPConnection(url.removeprefix("http://"))
+    connection.request("POST", "/v1/classify", headers={"Content-Length": size})
+    return closing(connection)
 
 
 def scrape(url):

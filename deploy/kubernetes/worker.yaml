@@ -44,6 +44,9 @@ spec:
             httpGet: { path: /readyz, port: http }
             periodSeconds: 5
             timeoutSeconds: 5
+          # The Service takes a moment to stop sending requests to a pod that is ending.
+          lifecycle:
+            preStop: { exec: { command: [sleep, "5"] } }
           # For the `default` model.
           resources:
             requests: { cpu: "1", memory: 768Mi }

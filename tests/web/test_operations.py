@@ -1,6 +1,8 @@
 """Probes, metrics, logs and ports, of real processes."""
 
+import json
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -11,6 +13,7 @@ import requests
 from tests.faults import SABOTEUR
 from tests.support import (
     ROOT,
+    announce,
     eventually,
     json_lines,
     numbered_posts,
@@ -25,8 +28,9 @@ from worker.settings import Settings
 from worker.web import server
 
 
-def test_metrics_and_json_logs_tell_what_a_worker_did(pipeline):
-    p = pipeline(log_format="json").make_topics()
+def test_metrics_and_json_logs_tell_what_a_worker_did(pipeline, tmp_path):
+    (tmp_path / "policy.toml").write_text('terms.deny = ["idiot"]\nthresholds.default = 1')
+    p = pipeline(log_format="json", policy=tmp_path / "policy.toml").make_topics()
     p.send([*numbered_posts(200), b"{", b"{", {"no": "text"}, None])
     worker = p.start()
     url = served_at(worker, ready=True)
@@ -79,6 +83,22 @@ def test_serve_needs_no_broker_and_ends_cleanly(tmp_path):
         assert requests.post(f"{url}/v1/classify?key=my-key", json={"posts": ["a"]}).ok
         assert serving.stop() == 0
     assert [line["message"] for line in json_lines(serving.output())] == [f"serving {url}"]
+
+
+def test_sigterm_answers_the_requests_in_hand_and_a_second_does_not_wait(tmp_path):
+    command, body = [sys.executable, "-m", "worker", "serve", "--port", "0"], b'{"posts": ["a"]}'
+    with Child(command, tmp_path / "serve.log") as serving:
+        url = served_at(serving, ready=True)
+        with announce(url, len(body)) as arriving, announce(url, len(body)):
+            assert requests.post(f"{url}/v1/classify", body).ok
+            serving.process.terminate()
+            eventually(lambda: "stopping" in requests.get(f"{url}/readyz").text)
+            assert requests.post(f"{url}/v1/classify", body).status_code == 503
+            arriving.send(body)
+            assert json.load(arriving.getresponse())["verdicts"][0]["text"] == "a"
+            serving.process.terminate()
+            assert serving.process.wait(60) == -signal.SIGTERM
+    assert "Traceback" not in serving.output()
 
 
 def test_a_taken_default_port_is_left_for_a_free_one(monkeypatch):

@@ -45,4 +45,6 @@ def serve(host: str | None, port: int | None, model: str | None, policy: Path | 
         service.score_with(classifier)
         server.announce()
         threading.Event().wait()
+    for number in signal.SIGINT, signal.SIGTERM:  # A second one does not wait for a stuck model.
+        signal.signal(number, signal.SIG_DFL)
     server.stop()

@@ -13,6 +13,7 @@ _BYTES_IN_ALL = 8 << 20
 # What a connection and a task cost, so that small requests are bounded too.
 _BYTES_A_REQUEST = 8 << 10
 _TRANSFER_SECONDS = 10
+_POLL_SECONDS = 0.02
 
 
 class Admission:
@@ -20,6 +21,10 @@ class Admission:
 
     def __init__(self) -> None:
         self._held = 0
+
+    async def wait_until_idle(self) -> None:
+        while self._held:
+            await asyncio.sleep(_POLL_SECONDS)
 
     async def serve(
         self, request: web.Request, answer: Callable[[bytes], Awaitable[web.Response]]

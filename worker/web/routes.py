@@ -12,7 +12,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from worker import metrics
 from worker.logs import whereabouts
 from worker.web import perspective
-from worker.web.admission import Admission
 from worker.web.classify import read_posts
 from worker.web.guard import Guard
 from worker.web.refusals import Refusal, json_response
@@ -41,7 +40,7 @@ class Routes:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._guard = Guard(service.settings)
-        self._admission = Admission()
+        self._admission = service.admission
         # These show no post and score none. Any other route is private.
         self._public: dict[str, Handler] = {
             "/healthz": _probe(service.why_unhealthy),

@@ -6,6 +6,7 @@ import logging
 import socket
 import threading
 from concurrent.futures import Future
+from contextlib import suppress
 
 from aiohttp import web
 from prometheus_client import disable_created_metrics
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 # aiohttp quotes the requests that it cannot parse, with their tokens and posts.
 _SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
+_DRAIN_SECONDS = 15
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -74,11 +76,14 @@ class Server:
             handler_cancellation=True,
             read_bufsize=32 << 10,
             keepalive_timeout=75,
-            shutdown_timeout=5,
+            shutdown_timeout=1,
         )
         await runner.setup()
         await web.SockSite(runner, listener, backlog=1024).start()
         recording = asyncio.create_task(self._service.activity.record_history())
         await asyncio.wrap_future(self._stopping)
         recording.cancel()
+        # aiohttp's own shutdown stops reading, so a body that is on its way would never arrive.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._service.drain(), _DRAIN_SECONDS)
         await runner.cleanup()

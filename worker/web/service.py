@@ -7,10 +7,11 @@ from worker import metrics
 from worker.classifier import Classifier
 from worker.settings import Settings
 from worker.web.activity import Activity
+from worker.web.admission import Admission
 from worker.web.batcher import Batcher
 from worker.web.refusals import Refusal
 
-_LOADING = "the model is loading"
+_LOADING, _STOPPING = "the model is loading", "the server is stopping"
 
 
 class Stream(Protocol):
@@ -27,7 +28,9 @@ class Service:
     def __init__(self, settings: Settings, stream: Stream | None = None) -> None:
         self.settings = settings
         self.activity = Activity()
+        self.admission = Admission()
         self._stream = stream
+        self._stopping = False
         self._batcher: Batcher | None = None
         self._about: dict[str, str] = {}
 
@@ -37,8 +40,15 @@ class Service:
         metrics.INFO.labels(version=version("postsieve"), **self._about).set(1)
         self._batcher = Batcher(classifier, self.settings.batch_size)
 
+    async def drain(self) -> None:
+        """Take no more requests to score, and wait until those in hand are answered."""
+        self._stopping = True
+        await self.admission.wait_until_idle()
+
     def batcher(self) -> Batcher:
         """Raises a `Refusal` unless it can take a request."""
+        if self._stopping:
+            raise Refusal(503, _STOPPING)
         if not self._batcher:
             raise Refusal(503, _LOADING)
         self._batcher.refuse_if_behind()
@@ -54,6 +64,8 @@ class Service:
         return None
 
     def why_not_ready(self) -> str | None:
+        if self._stopping:
+            return _STOPPING
         if not self._batcher:
             return _LOADING
         if self._stream and not self._stream.joined:
