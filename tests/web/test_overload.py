@@ -1,14 +1,15 @@
 import asyncio
-import http.client
+import copy
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 import requests
 
 from benchmarks.http import load, streaming
-from tests.support import eventually, numbered_posts, scrape, served_at
+from tests.support import announce, eventually, numbered_posts, scrape, served_at
+from worker.errors import ModelError
 from worker.records import Post
 from worker.web import admission, batcher
 from worker.web.refusals import Refusal
@@ -16,13 +17,6 @@ from worker.web.refusals import Refusal
 
 def ask(url, text="a"):
     return requests.post(f"{url}/v1/classify", json={"posts": [text]})
-
-
-def announce(url, size):
-    """Begin a request of `size` bytes, and send none of them."""
-    connection = http.client.HTTPConnection(url.removeprefix("http://"))
-    connection.request("POST", "/v1/classify", headers={"Content-Length": size})
-    return closing(connection)
 
 
 def test_waiting_requests_share_a_batch_but_for_those_that_hung_up(gated):
@@ -93,6 +87,25 @@ def test_a_stuck_model_gives_429_then_fails_the_probe_and_recovers(serve, gated)
     assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
     assert [each.result().json()["verdicts"][0]["id"] for each in (scoring, waiting)] == ["0", "0"]
     assert requests.get(f"{url}/healthz").ok
+
+
+def test_a_model_that_works_again_passes_the_probe_with_no_request(
+    serve, classifier, monkeypatch, caplog
+):
+    def fail(posts):
+        raise ModelError("check free memory")
+
+    monkeypatch.setattr(batcher, "_RETRY_SECONDS", 0.1)
+    flaky = copy.copy(classifier)
+    flaky.classify_each = fail
+    url, passed = serve(flaky, stall_timeout=5), ("postsieve_posts_total", "passed", "http")
+    before = scrape(url)[passed]
+    assert ask(url).status_code == 503
+    assert "check free memory" in caplog.text
+    eventually(lambda: requests.get(f"{url}/readyz").status_code == 503)
+    del flaky.classify_each
+    eventually(lambda: requests.get(f"{url}/readyz").ok, 30)
+    assert scrape(url)[passed] == before
 
 
 def test_memory_is_refused_unread_and_given_back(serve, classifier):

@@ -8,12 +8,13 @@ import logging
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
 from worker import metrics
 from worker.classifier import Classifier
-from worker.errors import BadPostError
+from worker.errors import BadPostError, ModelError
 from worker.logs import whereabouts
 from worker.records import Post, Verdict
 from worker.web.refusals import Refusal, overloaded
@@ -25,6 +26,7 @@ _BUSY_SECONDS = 1
 # A pace measured for less than this may be a hiccup.
 _PACE_SECONDS = 0.25
 _GIVE_UP_SECONDS = 10
+_RETRY_SECONDS = 5
 # A post costs about as much as this many characters more.
 _POST_OVERHEAD = 50
 
@@ -46,6 +48,7 @@ class Batcher:
         self._batch_size = batch_size
         self._waiting: deque[_Job] = deque()
         self._working: asyncio.Task[None] | None = None
+        self._retrying: asyncio.Task[None] | None = None
         self._stuck_since: float | None = None
         self._seconds_a_character = 0.0
 
@@ -63,7 +66,7 @@ class Batcher:
 
     async def classify(self, posts: Sequence[Post], *, parts: Sequence[Post] = ()) -> list[Verdict]:
         """Verdicts for `posts`, then for `parts` of them, which the metrics leave out."""
-        if not posts:
+        if not (posts or parts):
             return []
         self.refuse_if_behind()
         both = [*posts, *parts]
@@ -106,7 +109,9 @@ class Batcher:
         try:
             answers = await asyncio.to_thread(self._score, jobs)
         except Exception as error:
-            log.error("the model failed: %s", whereabouts(error))
+            cause = error if isinstance(error, ModelError) else whereabouts(error)
+            log.error("the model failed: %s", cause)
+            self._retrying = self._retrying or asyncio.create_task(self._retry())
             for job in jobs:
                 _fail(job, Refusal(503, "the model is failing: see the server's log"))
         else:
@@ -114,6 +119,14 @@ class Batcher:
             for job, outcomes in zip(jobs, answers, strict=True):
                 if not job.outcomes.done():
                     job.outcomes.set_result(outcomes)
+
+    async def _retry(self) -> None:
+        """Only a success ends a stall, and a server that fails its probes is sent no request."""
+        while self._stuck_since:
+            await asyncio.sleep(_RETRY_SECONDS)
+            with suppress(Refusal):
+                await self.classify([], parts=[Post(text="Good morning.")])
+        self._retrying = None
 
     def _score(self, jobs: list[_Job]) -> list[list[Verdict | BadPostError]]:
         with metrics.STAGE.labels("http", "score").time():
