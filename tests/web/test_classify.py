@@ -9,6 +9,7 @@ import pytest
 import requests
 
 from tests.support import scrape
+from worker import Classifier
 from worker.records import MAX_TEXT_LENGTH
 from worker.web.admission import MAX_BODY_BYTES
 
@@ -60,6 +61,14 @@ def test_the_longest_text_fits_however_it_is_escaped(serve, classifier):
     text = "🙂" * MAX_TEXT_LENGTH
     answer = requests.post(serve(classifier) + "/v1/classify", json={"posts": [text]}).json()
     assert answer["verdicts"][0]["text"] == text
+
+
+def test_the_page_is_not_sent_the_evidence_of_withheld_text(serve, tmp_path):
+    (tmp_path / "quiet.toml").write_text('terms.deny = ["turnip"]\nverdicts.text = false')
+    url = serve(Classifier.load(policy=tmp_path / "quiet.toml"))
+    requests.post(f"{url}/v1/classify", json={"posts": ["turnip and " * 1000]})
+    [flag] = requests.get(f"{url}/live").json()["flags"]
+    assert (flag["text"], flag["evidence"]) == (None, [])
 
 
 def test_until_the_model_is_warm_it_is_alive_and_not_ready(serve):

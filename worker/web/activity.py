@@ -21,7 +21,8 @@ class Activity:
     def note(self, flagged: Sequence[Verdict]) -> None:
         """It copies little, however many and large the posts are. Any thread may call it."""
         now = time.time()
-        self._flags.extendleft(_excerpt(each) | {"time": now} for each in flagged[-_FLAGS_KEPT:])
+        # A list, so that a snapshot never sees half of a batch.
+        self._flags.extendleft([_excerpt(each) | {"time": now} for each in flagged[-_FLAGS_KEPT:]])
 
     async def record_history(self) -> None:
         while True:
@@ -43,7 +44,7 @@ def _totals() -> dict[str, float]:
 
 def _excerpt(verdict: Verdict) -> dict[str, Any]:
     """A long text is cut around its strongest evidence."""
-    text, evidence = verdict.text, verdict.evidence
+    text, evidence = verdict.text, verdict.evidence if verdict.text else []
     if text and len(text) > _TEXT_SHOWN:
         strongest = max(evidence, key=lambda span: span["weight"])["start"] if evidence else 0
         start = max(min(strongest - _LEAD_IN, len(text) - _TEXT_SHOWN), 0)
