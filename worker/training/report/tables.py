@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from worker.training.evaluation import Evaluation, FlagRate, Result
+from worker.training.evaluation import Evaluation, FlagRate, Judged, Result, by_language
 
 Table = list[list[str]]
 
 
 def summary(evaluation: Evaluation) -> Table:
     if evaluation.results:
-        return _quality(evaluation.results)
+        return _quality(evaluation)
     return _flag_rates(evaluation.flag_rates)
 
 
@@ -19,8 +19,9 @@ def note(evaluation: Evaluation) -> str:
         return "No post has a label. If the file has some, name their --label-column."
     counted = f"{len(evaluation.judged):,} labelled posts"
     if evaluation.unlabelled:
-        return f"{counted}; {evaluation.unlabelled:,} with no label are left out."
-    return f"{counted}."
+        counted += f"; {evaluation.unlabelled:,} with no label are left out"
+    _, verdict = evaluation.judged[0]
+    return f"{counted}. The policy is {verdict.policy}."
 
 
 def confusion(result: Result) -> Table:
@@ -37,19 +38,28 @@ def confusion(result: Result) -> Table:
     ]
 
 
-def _quality(results: Sequence[Result]) -> Table:
-    return [["lang", "task", "posts", "macro-F1", "95% interval", "AUC", "calibration error"]] + [
+def _quality(evaluation: Evaluation) -> Table:
+    groups = by_language(evaluation.judged)
+    measures = "macro-F1", "95% interval", "AUC", "calibration error"
+    return [["lang", "task", "posts", "threshold", *measures]] + [
         [
             result.lang,
             result.task,
             f"{result.posts:,}",
+            _thresholds(groups[result.lang]) if result.task == "A" else "-",
             _figure(result.macro_f1),
             " to ".join(map(_figure, result.interval)),
             _figure(result.auc),
             _figure(result.calibration_error),
         ]
-        for result in results
+        for result in evaluation.results
     ]
+
+
+def _thresholds(judged: Sequence[Judged]) -> str:
+    """Those that applied, which may differ by language and category."""
+    applied = {verdict.threshold for _, verdict in judged}
+    return " to ".join(f"{each:g}" for each in sorted({min(applied), max(applied)}))
 
 
 def _flag_rates(rates: Sequence[FlagRate]) -> Table:

@@ -9,7 +9,7 @@ from worker.training.report import tables
 
 
 def as_text(bundle: Bundle, evaluations: Sequence[Evaluation]) -> str:
-    blocks = [printable(f"Model {bundle.id}, threshold {bundle.manifest.threshold}")]
+    blocks = [printable(f"Model {bundle.id}")]
     for evaluation in evaluations:
         blocks.append(printable(f"{evaluation.file}: {tables.note(evaluation)}"))
         blocks.append(_aligned(tables.summary(evaluation)))
