@@ -30,9 +30,19 @@ def test_the_counts_are_those_of_classifying_twice(model, policy_file, tmp_path)
     assert set(examples) <= after - before
 
 
-def test_a_new_model_is_shown_safely_and_a_bad_row_is_reported(model, tmp_path):
+def test_a_language_with_no_flag_gets_no_row(model, policy_file, tmp_path):
+    posts = [{"text": "park", "lang": "en"}, {"text": "lovely", "lang": "fr"}]
+    file, new = toy.write(tmp_path / "posts.jsonl", posts), policy_file("terms.deny = ['park']")
+    text = toy.succeeded(toy.run("compare", file, "--new-policy", new, model=model)).stdout
+    assert ("flagged in en" in text, "flagged in fr" in text) == (True, False)
+
+
+def test_a_new_model_is_shown_safely_and_a_bad_row_is_reported(model, policy_file, tmp_path):
     file = toy.write(tmp_path / "posts.jsonl", [{"text": "you stupid lovely idiot\x1b[2J"}, {}])
-    ran = toy.run("compare", file, "--new-model", model)
+    strict = policy_file("terms.deny = ['idiot']", "strict.toml")
+    lax = policy_file("thresholds.default = 1", "lax.toml")
+    ran = toy.run("compare", file, "--policy", strict, "--new-policy", lax, "--new-model", model)
+    assert f"new      model {Classifier.load(model).bundle.id}, policy lax@" in ran.stdout
     assert "No longer flagged: 1" in ran.stdout
     assert r"idiot\x1b[2J" in ran.stdout
     assert (ran.exit_code, ran.stderr.strip()) == (1, "line 2: the text is missing")

@@ -45,14 +45,15 @@ def test_a_precision_holds_on_other_posts_without_giving_up_the_recall(tune, und
 
 
 def test_each_language_gets_the_budget_and_a_rare_one_is_named(tune, under):
-    rows = [*SAMPLE, {"text": "vermin", "lang": "de-CH"}]
+    rows = [*SAMPLE, *({"text": "vermin", "lang": lang} for lang in ("de-CH", "fr"))]
     text = toy.succeeded(tune("--budget", "10%", "--by-language", rows=rows)).stdout
     for lang in "en", "de":
         own = [post for post in SAMPLE if post["lang"] == lang]
         assert 0.095 <= flags(under(text), own).mean() <= 0.1
     thresholds = tomllib.loads(text)["thresholds"]
     assert thresholds["languages"]["de-CH"] == {"default": thresholds["default"]}
-    assert "in de-CH alone" in text
+    assert list(thresholds["languages"]) == ["de", "de-CH", "en"]
+    assert "in de-CH, fr alone" in text
 
 
 def test_the_current_rules_are_kept_and_count_towards_the_budget(tune, model, policy_file):

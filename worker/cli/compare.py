@@ -62,7 +62,11 @@ def _lines(found: "Comparison") -> Iterator[str]:
     changed = sum(found.changed.values())
     yield f"{changed:,} of {found.posts:,} posts change queues ({changed / found.posts:.1%})."
     yield ""
-    rows = found.queues | {f"flagged in {lang}": each for lang, each in found.languages.items()}
+    rows = found.queues | {
+        f"flagged in {lang}": each
+        for lang, each in found.languages.items()
+        if each.current or each.new
+    }
     width = max(map(len, rows))
     yield " " * width + "".join(f"{name:>10}" for name in ("current", "new", "gained", "lost"))
     for name, tally in rows.items():

@@ -81,7 +81,7 @@ def _kind(before: Verdict, after: Verdict) -> Kind | None:
 
 
 def _size(change: Change) -> tuple[float, float]:
-    """Where only the policy differs no score moves, so those furthest from it come first."""
+    """If only the policy differs no score moves, so those furthest from the old threshold lead."""
     before, after = change.current, change.new
     return abs(after.score - before.score), abs(before.score - before.threshold)
 

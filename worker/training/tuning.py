@@ -14,7 +14,7 @@ from worker.classifier import Classifier
 from worker.errors import FileError
 from worker.policy import Rules, likeliest_category
 from worker.policy.rules import Levels, Thresholds
-from worker.policy.thresholds import own_threshold
+from worker.policy.thresholds import own_threshold, prefixes
 from worker.records import UNKNOWN_LANGUAGE, Label, Post
 from worker.training.forecast import Scored, share_interval
 
@@ -99,16 +99,16 @@ def tuned(
     groups = defaultdict(list)
     for post in sample:
         groups[post.lang].append(post)
+    if list(groups) == [UNKNOWN_LANGUAGE]:
+        raise FileError("no post of the sample has a known language: leave out --by-language")
     chosen, rare = {}, []
     for lang, group in sorted(groups.items()):
         try:
             chosen[lang] = goal.choose(_cuts(kept, group), len(group))
         except FileError:
-            # Named, or `hi-Latn` would take the threshold of `hi`.
-            chosen[lang] = default
             rare.append(lang)
-    if list(chosen) == [UNKNOWN_LANGUAGE]:
-        raise FileError("no post of the sample has a known language: leave out --by-language")
+            if chosen.keys() & prefixes(lang):  # Or `hi-Latn` would take the threshold of `hi`.
+                chosen[lang] = default
     return base.model_copy(update={"thresholds": _with_defaults(kept, default, chosen)}), rare
 
 
