@@ -75,9 +75,10 @@ def test_spans_are_sentences_scored_alone_and_counted_in_utf16(client, classifie
     ]
     assert analyze(**asked)["attributeScores"]["TOXICITY"]["spanScores"] == expected
 
-    floors = {"TOXICITY": {"scoreThreshold": max(scores) - 1e-4}, "INSULT": {"scoreThreshold": 1}}
+    floors = {"TOXICITY": {"scoreThreshold": sum(sorted(scores)[1:]) / 2}}
+    floors["INSULT"] = {"scoreThreshold": 1}
     [kept] = analyze(**asked, requestedAttributes=floors)["attributeScores"].values()
-    assert kept["spanScores"] == [expected[1]]
+    assert kept["spanScores"] == [expected[scores.index(max(scores))]]
 
 
 @given(st.text("a🙂. \n।", min_size=1), st.integers(1, 5))
