@@ -1,21 +1,11 @@
 """Models: each kind turns texts into logits, and knows nothing of posts or thresholds."""
 
-from collections.abc import Sequence
-from typing import Protocol
-
-import numpy as np
-from numpy.typing import NDArray
-
 from worker.errors import needs_extra
 from worker.scorers.bundle import Bundle
 from worker.scorers.cbigru import CBiGRUScorer
 from worker.scorers.linear import LinearScorer
+from worker.scorers.scored import Scorer
 from worker.settings import Settings
-
-
-class Scorer(Protocol):
-    def logits(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """One row a text, laid out by `heads.columns`. No row depends on the other texts."""
 
 
 def load_scorer(bundle: Bundle, settings: Settings) -> Scorer:

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from worker.errors import ModelError
@@ -18,6 +21,8 @@ from worker.text import Preprocessing
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS, VOCABULARY = "manifest.json", "weights.safetensors", "vocabulary.json"
+
+Weights = Mapping[str, NDArray[np.float32]]
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel carries models/ inside the package; a checkout has it at the top.
@@ -107,6 +112,16 @@ class Bundle:
         if _sha256(content) != self.manifest.checksums.get(name):
             raise _damaged(path, "its checksum is not the manifest's")
         return content
+
+    def weights(self) -> Weights:
+        stored = safetensors.numpy.load(self.read(WEIGHTS))
+        return {name: tensor.astype(np.float32) for name, tensor in stored.items()}
+
+
+def weights_file(weights: Weights) -> dict[str, bytes]:
+    """Weights are stored in half precision, and always computed with in single."""
+    halves = {name: tensor.astype(np.float16, order="C") for name, tensor in weights.items()}
+    return {WEIGHTS: safetensors.numpy.save(halves)}
 
 
 def check_writable(folder: Path) -> None:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.text import Preprocessing, Windows, clean
+from worker.scorers.scored import Scored
+from worker.text import Cleaning, Windows, clean
 
 
 @dataclass(frozen=True)
@@ -14,13 +15,13 @@ class PassageScorer:
     """`forward` gives `outputs` logits for each of one or more cleaned passages."""
 
     forward: Callable[[Sequence[str]], NDArray[np.float32]]
-    preprocessing: Preprocessing
+    preprocessing: Cleaning
     window: int
     outputs: int
 
-    def logits(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def score(self, texts: Sequence[str]) -> Scored:
         cleaned = [clean(text, self.preprocessing) for text in texts]
         windows = Windows([len(text) for text in cleaned], self.window)
         passages = windows.of_strings(cleaned)
         logits = self.forward(passages) if passages else np.empty((0, self.outputs), np.float32)
-        return windows.worst(logits)
+        return Scored(windows.worst(logits))

@@ -11,11 +11,13 @@ from typing import Literal
 
 import regex
 
-Preprocessing = Literal["cbigru-paper", "hatemonitors-paper", "social", "cased", "none"]
+from worker.text.markup import ENTITY, LINK_TAIL
 
-# A link ends at a quote, a comma, an angle bracket or anything but ASCII: a word may follow.
-_URL = re.compile(r"""(?i:https?://|\bwww\.|\bpic\.twitter\.com/)[^",<>\x7f-\U0010ffff]*""")
-_ENTITY = re.compile(r"&#?\w{1,32};")
+Cleaning = Literal["cbigru-paper", "hatemonitors-paper", "cased", "none"]
+# `undisguised` gives words and no running text, so it is not for encoders: see `read_words`.
+Preprocessing = Literal[Cleaning, "undisguised"]
+
+_URL = re.compile(rf"(?i:https?://|\bwww\.|\bpic\.twitter\.com/){LINK_TAIL}")
 _EMOJI = regex.compile(
     r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}][\ufe0f\u200d]*"
 )
@@ -23,17 +25,15 @@ _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Emoji_Modifier}\p{Cc}]+")
 _PIECE = re.compile(".{1,64}")
 _MENTION = re.compile(r"(?<!\w)@[a-zA-Z0-9_]+")
-_MARKUP = re.compile(r"""[#_<>"“”„«»]+""")
-_STRETCHED = re.compile(r"(\D)(?=\1\1)")
 
 
-def clean(text: str, preprocessing: Preprocessing) -> str:
+def clean(text: str, preprocessing: Cleaning) -> str:
     """The text as the recipe leaves it, with one space between words."""
     return " ".join(" ".join(map(_RECIPES[preprocessing], text.split())).split())
 
 
 def _unescape(word: str) -> str:
-    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), word) if "&" in word else word
+    return ENTITY.sub(lambda entity: html.unescape(entity[0]), word) if "&" in word else word
 
 
 def _normalise(piece: re.Match[str]) -> str:
@@ -58,17 +58,9 @@ def _cased(word: str) -> str:
     return _MENTION.sub(" ", word)
 
 
-def _social(word: str) -> str:
-    """As `cased`, then without case, quotes, hash signs or stretched letters. Emoji stay."""
-    if not (word.isascii() and word.isalpha()):
-        word = _MARKUP.sub(" ", _cased(word))
-    return _STRETCHED.sub("", word.casefold())
-
-
-_RECIPES: dict[Preprocessing, Callable[[str], str]] = {
+_RECIPES: dict[Cleaning, Callable[[str], str]] = {
     "cbigru-paper": _cbigru_paper,
     "hatemonitors-paper": _hatemonitors_paper,
-    "social": _social,
     "cased": _cased,
     "none": str,
 }

@@ -1,11 +1,13 @@
 """Many texts' tokens in one array, and the windows in which long texts are scored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from worker.text.compiled import compiled
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,13 @@ class Spans:
     starts: NDArray[np.int64]
     ends: NDArray[np.int64]
 
+    @classmethod
+    def ending(cls, values: NDArray[Any], ends: NDArray[np.int64]) -> "Spans":
+        """Spans that follow one another."""
+        starts = np.zeros_like(ends)
+        starts[1:] = ends[:-1]
+        return cls(values, starts, ends)
+
     def __len__(self) -> int:
         return len(self.starts)
 
@@ -25,6 +34,27 @@ class Spans:
 
     def take(self, rows: NDArray[np.intp]) -> "Spans":
         return Spans(self.values, self.starts[rows], self.ends[rows])
+
+    def bounds(self) -> Iterator[tuple[int, int]]:
+        return zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+
+    def sums(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
+        """For each span, the sum of the rows of `table` that its values name."""
+        return _sum_rows(table, self.values, self.starts, self.ends)
+
+    def means(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
+        return self.sums(table) / np.maximum(self.lengths, 1, dtype=np.float32)[:, None]
+
+    def members(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """For each value of each span in turn: which span it is in, and where in `values`."""
+        lengths = self.lengths
+        owners = np.repeat(np.arange(len(self)), lengths)
+        return owners, np.arange(len(owners)) + (self.ends - lengths.cumsum())[owners]
+
+    def strings(self) -> list[str]:
+        """Where the values are code points."""
+        letters = self.values.tobytes().decode("utf-32-le", "surrogatepass")
+        return [letters[start:end] for start, end in self.bounds()]
 
     def padded(self, width: int) -> NDArray[Any]:
         """One row a span, clipped to `width` or padded with zeros."""
@@ -59,12 +89,33 @@ class Windows:
         bounds = zip(self._owners.tolist(), self._starts, self._ends, strict=True)
         return [texts[owner][start:end] for owner, start, end in bounds]
 
+    def worst_of(self, logits: NDArray[np.float32]) -> NDArray[np.intp]:
+        """For each text that is not empty, its window whose first logit is highest."""
+        lasts: NDArray[np.intp] = self._firsts + self._counts - 1
+        if self._counts.max(initial=0) < 2:
+            return lasts
+        # A NaN sorts last, so it is chosen and not hidden.
+        return np.lexsort((logits[:, 0], self._owners))[lasts]
+
     def worst(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
-        """For each text, the row of the window whose first logit is highest; -inf if empty."""
+        """For each text, the logits of its worst window. An empty text's first is -inf."""
         result = np.zeros((len(self._counts), logits.shape[1]), np.float32)
         result[:, 0] = -np.inf
-        # A NaN sorts last, so it is chosen and not hidden.
-        ranked = np.lexsort((logits[:, 0], self._owners))
         scored = self._counts > 0
-        result[scored] = logits[ranked[(self._firsts + self._counts - 1)[scored]]]
+        result[scored] = logits[self.worst_of(logits)[scored]]
         return result
+
+
+@compiled
+def _sum_rows(
+    table: NDArray[np.float32],
+    rows: NDArray[np.int32],
+    starts: NDArray[np.int64],
+    ends: NDArray[np.int64],
+) -> NDArray[np.float32]:
+    sums = np.zeros((len(starts), table.shape[1]), np.float32)
+    for span in range(len(starts)):
+        for at in range(starts[span], ends[span]):
+            for column in range(table.shape[1]):
+                sums[span, column] += table[rows[at], column]
+    return sums

@@ -6,19 +6,18 @@ from functools import lru_cache
 import regex
 from nltk.tokenize import TweetTokenizer
 
-from worker.text.cleaning import Preprocessing, clean
-
-# TweetTokenizer is quadratic in a word's length, so it sees at most this much at a time.
-LONGEST_WORD = 64
+from worker.text.cleaning import Cleaning, clean
+from worker.text.disguises import LONGEST_WORD
 
 _TOKENIZER = TweetTokenizer(match_phone_numbers=False)
+# TweetTokenizer is quadratic in a word's length, so it sees a piece at a time.
 _PIECE = regex.compile(rf".{{1,{LONGEST_WORD}}}\b|.{{1,{LONGEST_WORD}}}")
 # Most words are letters, with at most some punctuation that cannot join them in a token.
 _PLAIN_WORD = regex.compile(r"(\p{L}[\p{L}\p{M}]{1,55})([,.!?।]{0,8})")
 _SEPARATOR = re.compile(r"[/-]")
 
 
-def tokenise(text: str, preprocessing: Preprocessing) -> list[str]:
+def tokenise(text: str, preprocessing: Cleaning) -> list[str]:
     """Clean a text and split it into the tokens that a model sees."""
     return [token for word in clean(text, preprocessing).split() for token in _split(word)]
 

@@ -1,52 +1,139 @@
-"""Texts to one number, or one row of numbers, a token. Each word is tokenised only once."""
+"""Words to a model's ids. A word that it lacks may be a misspelling, or several that it has."""
 
-import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import NDArray
 
-from worker.text.cleaning import Preprocessing
+from worker.text.compiled import compiled, inlined
+from worker.text.disguises import LONGEST_WORD, Codes, Integers
+from worker.text.grams import SEED, bucket, extend
 from worker.text.spans import Spans
-from worker.text.tokens import LONGEST_WORD, tokenise
+from worker.text.words import Words, spell
 
 PADDING, UNKNOWN = 0, 1
-_REMEMBERED_WORDS = 150_000
+Ids = NDArray[np.int32]
+Table = NDArray[np.uint64]  # [slot, (hash, id)], with open addressing
+
+_SHORTEST_COMPOUND, _SHORTEST_PART, _LONGEST_PART = 6, 4, 20
+_COMMON = 150  # Words this frequent may be parts however short they are.
+_I, _L = np.uint32(ord("i")), np.uint32(ord("l"))
+_SKELETON_SEED = ~SEED
 
 
-class TokenTable(dict[str, bytes]):
-    """Remembers `pack(token)` for the tokens of each word, so that a text's are one `join`."""
-
-    def __init__(
-        self, preprocessing: Preprocessing, pack: Callable[[str], bytes], dtype: DTypeLike
-    ) -> None:
-        self._preprocessing = preprocessing
-        self._pack = pack
-        self._dtype = np.dtype(dtype)
-
-    def encode(self, texts: Sequence[str]) -> Spans:
-        packed = [b"".join(map(self.__getitem__, text.split())) for text in texts]
-        # A bytearray gives a writable array, which is what the compiled kernel takes.
-        values = np.frombuffer(bytearray().join(packed), self._dtype)
-        lengths = np.fromiter(map(len, packed), np.int64, len(packed)) // self._dtype.itemsize
-        ends = lengths.cumsum()
-        return Spans(values, ends - lengths, ends)
-
-    def __missing__(self, word: str) -> bytes:
-        packed = b"".join(map(self._pack, tokenise(word, self._preprocessing)))
-        if len(word) <= LONGEST_WORD:
-            if len(self) >= _REMEMBERED_WORDS:
-                self.clear()
-            self[word] = packed
-        return packed
+@dataclass(frozen=True)
+class Encoded:
+    ids: Spans  # For each text. The nth unseen word has the id `len(vocabulary) + n`.
+    origins: Ids  # [token, (start, end)], beside `ids.values`
+    unseen: Spans  # For each unseen word, its code points.
 
 
 class Vocabulary:
     """A model's tokens, most frequent first. Their ids follow `PADDING` and `UNKNOWN`."""
 
-    def __init__(self, tokens: Sequence[str], preprocessing: Preprocessing) -> None:
+    def __init__(self, tokens: Sequence[str], *, guessing: bool) -> None:
         self.tokens = tokens
-        ids = {token: index for index, token in enumerate(tokens, UNKNOWN + 1)}
-        pack = struct.Struct("i").pack
-        table = TokenTable(preprocessing, lambda token: pack(ids.get(token, UNKNOWN)), np.int32)
-        self.encode = table.encode
+        self._guessing = guessing
+        spelt = spell(tokens)
+        self._table = _tabulate(spelt.values, spelt.starts, spelt.ends, guessing)
+
+    def __len__(self) -> int:
+        return UNKNOWN + 1 + len(self.tokens)
+
+    def encode(self, words: Words) -> Encoded:
+        spelt, texts = words.spellings, words.texts
+        ids, sources, firsts = _look_up(
+            self._table, spelt.values, spelt.starts, spelt.ends, self._guessing
+        )
+        unseen = np.flatnonzero(ids == UNKNOWN)
+        ids[unseen] = len(self) + np.arange(len(unseen))
+        return Encoded(
+            Spans(ids, firsts[texts.starts], firsts[texts.ends]),
+            texts.values.take(sources, axis=0),
+            spelt.take(sources[unseen]),
+        )
+
+
+@compiled
+def _tabulate(letters: Codes, starts: Integers, ends: Integers, guessing: bool) -> Table:
+    table = np.zeros((4 * len(starts) + 1, 2), np.uint64)
+    for token in range(len(starts)):
+        for loosely in range(1 + guessing):
+            digest = _digest(letters, starts[token], ends[token], bool(loosely))
+            slot = _slot(table, digest)
+            if not table[slot, 1]:
+                table[slot, 0], table[slot, 1] = digest, UNKNOWN + 1 + token
+    return table
+
+
+@compiled
+def _look_up(
+    table: Table, letters: Codes, starts: Integers, ends: Integers, guessing: bool
+) -> tuple[Ids, Integers, Integers]:
+    """The tokens' ids, the word that each comes from, and each word's first token."""
+    ids = np.empty(len(letters), np.int32)
+    sources = np.empty(len(letters), np.int64)
+    firsts = np.zeros(len(starts) + 1, np.int64)
+    count = 0
+    for word in range(len(starts)):
+        start, end, parts = starts[word], ends[word], 0
+        found = _find(table, _digest(letters, start, end, False))
+        if guessing and not found and end - start >= _SHORTEST_PART:
+            found = _find(table, _digest(letters, start, end, True))
+            if not found and _SHORTEST_COMPOUND <= end - start <= LONGEST_WORD:
+                parts = _split(table, letters[start:end], ids[count:])
+        if not parts:
+            ids[count], parts = found or UNKNOWN, 1
+        for _ in range(parts):
+            sources[count] = word
+            count += 1
+        firsts[word + 1] = count
+    return ids[:count], sources[:count], firsts
+
+
+@compiled
+def _split(table: Table, word: Codes, ids: Ids) -> int:
+    """Write the likeliest known words that make up `word`, and say how many: 0 if none do."""
+    costs = np.full(len(word) + 1, np.inf)
+    choices = np.empty((len(word), 2), np.int64)
+    costs[-1] = 0
+    for start in range(len(word) - 1, -1, -1):
+        digest = SEED
+        for end in range(start + 1, min(start + _LONGEST_PART, len(word)) + 1):
+            digest = extend(digest, word[end - 1])
+            found = _find(table, digest) if costs[end] < np.inf else 0
+            if found and (end - start >= _SHORTEST_PART or found < _COMMON):
+                cost = costs[end] + np.log(found + _COMMON)  # By Zipf's law.
+                if cost < costs[start]:
+                    costs[start], choices[start, 0], choices[start, 1] = cost, found, end
+    parts = start = 0
+    while costs[0] < np.inf and start < len(word):
+        ids[parts], start = choices[start, 0], choices[start, 1]
+        parts += 1
+    return parts if 3 * parts <= len(word) else 0
+
+
+@inlined
+def _digest(letters: Codes, start: int, end: int, loosely: bool) -> np.uint64:
+    """Loosely, a doubled letter is one, and l is i: the digit 1 stands for either."""
+    digest, before = _SKELETON_SEED if loosely else SEED, np.uint32(0)
+    for at in range(start, end):
+        letter = _I if loosely and letters[at] == _L else letters[at]
+        if not (loosely and letter == before):
+            digest = extend(digest, letter)
+        before = letter
+    return digest
+
+
+@inlined
+def _find(table: Table, digest: np.uint64) -> int:
+    return int(np.int64(table[_slot(table, digest), 1]))
+
+
+@inlined
+def _slot(table: Table, digest: np.uint64) -> int:
+    slot = bucket(digest, len(table))
+    while table[slot, 1] and table[slot, 0] != digest:
+        slot = slot + 1 if slot + 1 < len(table) else 0
+    return slot

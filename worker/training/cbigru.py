@@ -1,4 +1,4 @@
-"""Fit C-BiGRU, from fastText vectors or from another bundle."""
+"""Fit C-BiGRU, from word vectors or from another bundle."""
 
 import logging
 from collections import Counter
@@ -7,16 +7,24 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from worker.scorers.bundle import Bundle
-from worker.scorers.cbigru import CBiGRUScorer, bundle_files, read_vocabulary, read_weights
+from worker.scorers.bundle import Bundle, Weights, weights_file
+from worker.scorers.cbigru import (
+    GRAMS,
+    CBiGRUScorer,
+    read_tokens,
+    spelling_of,
+    token_file,
+    unseen_vectors,
+)
 from worker.scorers.cbigru.network import CBiGRU
 from worker.scorers.device import prepare_torch
 from worker.scorers.heads import columns, output_width
-from worker.text import PADDING, UNKNOWN, Vocabulary, tokenise
+from worker.text import PADDING, UNKNOWN, Encoded, Spans, Vocabulary, read_words, spell
 from worker.training.descent import descend, loss_of
+from worker.training.embedding import Embedding
 from worker.training.job import Fitted, Job
 from worker.training.recipe import CBiGRURecipe
-from worker.training.vectors import embedding_matrix
+from worker.training.vectors import starting_vectors
 
 log = logging.getLogger(__name__)
 
@@ -25,63 +33,90 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
     torch.manual_seed(recipe.seed)
     device = prepare_torch(job.settings)
     training, validation = job.rows.split(recipe.validation_share, recipe.seed)
-    corpus = [tokenise(text, recipe.preprocessing) for text in training.texts]
+    words = read_words(training.texts.tolist(), recipe.preprocessing)
+    corpus = words.strings()
     counts = Counter(token for text in corpus for token in text).most_common(recipe.max_vocabulary)
     tokens = [token for token, count in counts if count >= recipe.min_count]
     if job.init:
-        tokens, network = _adapt(job.init, tokens, job)
+        tokens, network, grams = _adapt(job.init, tokens, job)
     else:
-        network = _create(recipe, tokens, corpus, job)
+        tokens, network = _create(recipe, tokens, corpus, job)
+        grams = None
+    buckets = len(grams) if grams is not None else 0 if job.init else recipe.buckets
+    encoded = Vocabulary(tokens, guessing=buckets > 0).encode(words)
+    embedding = Embedding(
+        network.embedding,
+        _spellings(tokens, encoded, buckets) if buckets else None,
+        buckets=buckets,
+        width=network.embedding_width,
+    )
+    if grams is not None:
+        embedding.resume(torch.from_numpy(grams))
     network.dropout.p = recipe.dropout
     network.embedding.weight.requires_grad = not recipe.vectors.frozen
-    network.to(device)
-    vocabulary = Vocabulary(tokens, recipe.preprocessing)
-    encoded = vocabulary.encode(training.texts.tolist())
-    lengths = encoded.lengths.clip(max=recipe.window)
+    model = torch.nn.ModuleList([network, embedding]).to(device)
+    lengths = encoded.ids.lengths.clip(max=recipe.window)
 
     def batch_loss(rows: NDArray[np.intp]) -> torch.Tensor:
-        ids = torch.from_numpy(encoded.take(rows).padded(lengths[rows].max())).to(device)
+        ids = torch.from_numpy(encoded.ids.take(rows).padded(lengths[rows].max())).to(device)
         real = ids != PADDING
-        dropped = real & (torch.rand(ids.shape, device=device) < recipe.token_dropout)
-        features = network.features(ids.masked_fill(dropped, UNKNOWN))
+        hidden = real & (torch.rand(ids.shape, device=device) < recipe.token_dropout)
+        features = network.features(embedding(ids, hidden))
         loss = loss_of(network.read(features, real), training[rows], job.heads)
         return loss + recipe.sparsity * (features.mean(dim=2) * real).sum() / real.sum()
 
+    def weights() -> Weights:
+        return {**network.weights(), **embedding.weights()}
+
     logits = descend(
-        network,
+        model,
         recipe.descent,
         lengths=lengths,
         batch_loss=batch_loss,
-        scorer=CBiGRUScorer(vocabulary, network.predict, window=recipe.window),
+        scorer=lambda: CBiGRUScorer(
+            tokens, weights(), recipe.preprocessing, window=recipe.window, device=device
+        ),
         validation=validation,
         heads=job.heads,
         seed=recipe.seed,
     )
-    return Fitted(bundle_files(vocabulary, network.weights()), validation, logits)
+    return Fitted(token_file(tokens) | weights_file(weights()), validation, logits)
 
 
-def _create(recipe: CBiGRURecipe, tokens: list[str], corpus: list[list[str]], job: Job) -> CBiGRU:
+def _spellings(tokens: list[str], encoded: Encoded, buckets: int) -> Spans:
+    """Each id's n-grams. `PADDING` and `UNKNOWN` have none."""
+    spellings = spelling_of(spell([*tokens, *encoded.unseen.strings()]), buckets)
+    return Spans.ending(spellings.values, np.pad(spellings.ends, (UNKNOWN + 1, 0)))
+
+
+def _create(
+    recipe: CBiGRURecipe, tokens: list[str], corpus: list[list[str]], job: Job
+) -> tuple[list[str], CBiGRU]:
     log.info("finding vectors for %d tokens", len(tokens))
-    embeddings = embedding_matrix(
-        tokens, corpus, recipe.vectors, width=recipe.network.embedding_width, seed=recipe.seed
+    shape = recipe.network
+    tokens, vectors = starting_vectors(
+        tokens, corpus, recipe.vectors, width=shape.embedding_width, seed=recipe.seed
     )
-    shape = recipe.network.model_copy(update={"embedding_width": embeddings.shape[1]})
-    network = CBiGRU(shape, tokens=len(embeddings), outputs=output_width(job.heads))
-    network.embedding.weight.data = torch.from_numpy(embeddings)
-    return network
+    if not recipe.vectors.projected:
+        shape = shape.model_copy(update={"embedding_width": vectors.shape[1]})
+    network = CBiGRU(shape, tokens=len(vectors), outputs=output_width(job.heads))
+    network.embedding.weight.data = torch.from_numpy(vectors)
+    return tokens, network
 
 
-def _adapt(start: Bundle, tokens: list[str], job: Job) -> tuple[list[str], CBiGRU]:
-    """`start`'s network, in which new tokens begin as the unknown one, and new heads at zero."""
-    known = read_vocabulary(start).tokens
+def _adapt(
+    start: Bundle, tokens: list[str], job: Job
+) -> tuple[list[str], CBiGRU, NDArray[np.float32] | None]:
+    """`start`'s network, in which new tokens begin as unseen words do, and new heads at zero."""
+    known = read_tokens(start)
     tokens = list(dict.fromkeys([*known, *tokens]))
-    weights = dict(read_weights(start))
-    embeddings = weights["embedding.weight"]
-    added = embeddings[[UNKNOWN] * (len(tokens) - len(known))]
+    weights = dict(start.weights())
+    grams, embeddings = weights.get(GRAMS), weights["embedding.weight"]
+    added = unseen_vectors(spell(tokens[len(known) :]), embeddings[UNKNOWN], grams)
     weights["embedding.weight"] = np.vstack([embeddings, added])
     for name in "output.weight", "output.bias":
         grown = np.zeros((output_width(job.heads), *weights[name].shape[1:]), np.float32)
         for head, where in columns(start.manifest.heads).items():
             grown[columns(job.heads)[head]] = weights[name][where]
         weights[name] = grown
-    return tokens, CBiGRU.from_weights(weights)
+    return tokens, CBiGRU.from_weights(weights), grams

@@ -2,31 +2,33 @@
 
 import csv
 import hashlib
+import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field, TypeAdapter
 
 from worker.errors import FileError
 from worker.inputs import ReadOptions, read_examples
-from worker.records import CATEGORIES, UNKNOWN_LANGUAGE, Label
+from worker.records import CATEGORIES, UNKNOWN_LANGUAGE
 from worker.scorers.bundle import DataSource
 from worker.scorers.heads import Head, columns
-from worker.text import Preprocessing, clean, tokenise
+from worker.text import Preprocessing, read_words
 from worker.training.recipe import FEWEST_OF_A_LABEL, Source
 
-_SURELY_NOT, _SURELY_HOF = 0.3, 0.7
+_SCORES = TypeAdapter(dict[str | None, Annotated[float, Field(ge=0, le=1)]])
 _ROW = np.dtype(
     [
         ("texts", object),
         ("langs", object),
         ("weights", np.float32),
         ("validates", bool),
-        ("hof", bool),
+        ("targets", np.float32),
         ("categories", bool, len(CATEGORIES)),
         ("targeted", np.float32),
     ]
@@ -41,7 +43,7 @@ class Dataset:
     langs: NDArray[np.object_]
     weights: NDArray[np.float32]
     validates: NDArray[np.bool_]
-    hof: NDArray[np.bool_]
+    targets: NDArray[np.float32]  # The chance of HOF: 1 or 0, unless a teacher gave it
     categories: NDArray[np.bool_]  # [row, category]: those that it may be; all, if unknown
     targeted: NDArray[np.float32]  # 1, 0, or NaN if unknown
 
@@ -50,6 +52,10 @@ class Dataset:
 
     def __getitem__(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    @property
+    def hof(self) -> NDArray[np.bool_]:
+        return self.targets >= 0.5
 
     @property
     def languages(self) -> list[str]:
@@ -72,10 +78,12 @@ class Dataset:
 
     def distinct(self, preprocessing: Preprocessing) -> Self:
         """Drop rows with no tokens, and all but the first that differ only in case or links."""
-        firsts: dict[str, int] = {}
-        for row, text in enumerate(self.texts):
-            if any(tokenise(word, preprocessing) for word in text.split()):
-                firsts.setdefault(clean(text, "social"), row)
+        texts = self.texts.tolist()
+        plain = read_words(texts, "undisguised")
+        own = plain if preprocessing == "undisguised" else read_words(texts, preprocessing)
+        firsts: dict[bytes, int] = {}
+        for row in np.flatnonzero(own.texts.lengths).tolist():
+            firsts.setdefault(plain.letters_of(row), row)
         return self[np.fromiter(firsts.values(), np.intp)]
 
     def check_both_labels(self) -> None:
@@ -90,11 +98,11 @@ class Dataset:
     def split(self, validation_share: float, seed: int) -> tuple[Self, Self]:
         """Training and validation rows, with the same share of HOF in each."""
         held_out = np.zeros(len(self), bool)
-        random = np.random.default_rng(seed)
+        generator = np.random.default_rng(seed)
         for label in self.hof, ~self.hof:
             rows = np.flatnonzero(label & self.validates)
             count = min(max(round(len(rows) * validation_share), 1), len(rows) - 1)
-            held_out[random.choice(rows, count, replace=False)] = True
+            held_out[generator.choice(rows, count, replace=False)] = True
         return self[~held_out], self[held_out]
 
 
@@ -110,11 +118,16 @@ def read_dataset(
     credits = []
     for source in sources:
         before = len(rows)
-        taught = _sure_labels(source.teacher) if source.teacher else {}
+        taught = _read_scores(source.teacher) if source.teacher else {}
         for example in read_examples(source.file, options):
-            if not (label := example.label or taught.get(example.post.id, source.unlabelled)):
+            post, score = example.post, taught.get(example.post.id)
+            if example.label and score is not None:
+                score = source.trust * score + (1 - source.trust) * (example.label == "HOF")
+            elif score is None and (label := example.label or source.unlabelled):
+                score = float(label == "HOF")
+            if score is None:
                 continue
-            post, hof = example.post, label == "HOF"
+            hof = score >= 0.5
             may_be = (example.category,) if example.category else source.categories
             rows.append(
                 (
@@ -122,30 +135,28 @@ def read_dataset(
                     source.lang or post.lang or UNKNOWN_LANGUAGE,
                     source.weight,
                     source.validates,
-                    hof,
+                    score,
                     [not hof or category in may_be for category in CATEGORIES],
                     example.target == "TIN" if hof and example.target else np.nan,
                 )
             )
         if len(rows) == before:
             raise FileError(f"{source.file} has no labelled post: name its --label-column")
+        if source.sample and source.sample < len(rows) - before:
+            rows[before:] = random.Random(0).sample(rows[before:], source.sample)
         credits.append(_credit(source.file, len(rows) - before, data))
     table = np.array(rows, _ROW)
     return Dataset(*(table[column.name].copy() for column in fields(Dataset))), credits
 
 
-def _sure_labels(path: Path) -> dict[str | None, Label]:
-    """By id, the labels of which a teacher is sure."""
+def _read_scores(path: Path) -> dict[str | None, float]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            scores = {row["id"]: float(row["score"]) for row in csv.DictReader(file)}
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise FileError(f"cannot read {path} ({error!r}): give a CSV of id,score") from None
-    return {
-        post_id: "HOF" if score >= _SURELY_HOF else "NOT"
-        for post_id, score in scores.items()
-        if not _SURELY_NOT < score < _SURELY_HOF
-    }
+            scores = {row["id"]: row["score"] for row in csv.DictReader(file)}
+        return _SCORES.validate_python(scores)
+    except (OSError, KeyError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "scores are from 0 to 1"
+        raise FileError(f"cannot read {path} ({cause}): give a CSV of id,score") from None
 
 
 def _credit(path: Path, rows: int, data: Path | None) -> DataSource:

@@ -13,8 +13,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import tqdm
 
 from worker.errors import ModelError
-from worker.scorers import Scorer
 from worker.scorers.heads import Head, columns
+from worker.scorers.scored import Scorer
 from worker.training.dataset import Dataset
 from worker.training.recipe import Descent
 
@@ -31,14 +31,14 @@ def descend(
     *,
     lengths: NDArray[np.int64],
     batch_loss: Callable[[NDArray[np.intp]], Tensor],
-    scorer: Scorer,
+    scorer: Callable[[], Scorer],
     validation: Dataset,
     heads: Sequence[Head],
     seed: int,
 ) -> NDArray[np.float32]:
     """Train on rows of the given `lengths`, and leave `model` as it was after its best epoch.
 
-    `scorer` runs `model` as it is served. Returns its logits for `validation` at that epoch.
+    `scorer()` is `model` as it is served. Returns its logits for `validation` at that epoch.
     """
     random = np.random.default_rng(seed)
     trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
@@ -61,7 +61,7 @@ def descend(
             optimiser.step()
             schedule.step()
         model.eval()
-        logits = scorer.logits(validation.texts.tolist())
+        logits = scorer().score(validation.texts.tolist()).logits
         loss = float(loss_of(torch.from_numpy(logits), validation, heads))
         log.info("epoch %d: validation loss %.4f", epoch, loss)
         if loss < best_loss:
@@ -82,9 +82,7 @@ def loss_of(logits: Tensor, rows: Dataset, heads: Sequence[Head]) -> Tensor:
 
     where = columns(heads)
     logits = logits.float()
-    loss = binary_cross_entropy_with_logits(
-        logits[:, 0], tensor(rows.hof).float(), reduction="none"
-    )
+    loss = binary_cross_entropy_with_logits(logits[:, 0], tensor(rows.targets), reduction="none")
     if "B" in where:
         log_odds = logits[:, where["B"]].log_softmax(dim=1)
         possible = log_odds.masked_fill(~tensor(rows.categories), -torch.inf)

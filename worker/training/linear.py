@@ -1,18 +1,14 @@
 """Fit the logistic regression."""
 
-import json
-
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from worker.scorers.bundle import VOCABULARY, WEIGHTS
+from worker.scorers.bundle import weights_file
 from worker.scorers.heads import OUTPUTS, Head
 from worker.scorers.linear import features_of
-from worker.text import tokenise
+from worker.text import read_words
 from worker.training.dataset import Dataset
 from worker.training.folds import Rows, cross_fit
 from worker.training.job import Fitted, Job
@@ -22,13 +18,14 @@ _NEVER = -15.0  # The logit of a class that has no example.
 
 
 def fit(recipe: LinearRecipe, job: Job) -> Fitted:
-    def analyse(text: str) -> list[str]:
-        tokens = tokenise(text, recipe.preprocessing)[: recipe.window]
-        return [feature for token in tokens for feature in features_of(token)]
-
-    counter = CountVectorizer(analyzer=analyse, min_df=2, max_features=recipe.max_features)
-    counts = csr_array(counter.fit_transform(job.rows.texts))
-    idf = 1 + np.log(len(job.rows) / (counts > 0).sum(axis=0))
+    words = read_words(job.rows.texts.tolist(), recipe.preprocessing)
+    grams, texts = features_of(words, recipe.buckets), words.texts
+    bounds = np.pad(grams.ends, (1, 0))[np.pad(texts.ends, (1, 0))]
+    ones = np.ones(len(grams.values), np.float32)
+    counts = csr_array((ones, grams.values, bounds), (len(texts), recipe.buckets))
+    counts.sum_duplicates()
+    seen_in = np.bincount(counts.indices, minlength=recipe.buckets)
+    idf = (1 + np.log(len(texts) / np.maximum(seen_in, 1))) * (seen_in > 1)
     matrix = csr_array(diags_array(1 / np.sqrt(np.maximum(counts @ idf**2, 1))) @ (counts * idf))
 
     def fit_heads(seen: Rows) -> NDArray[np.float32]:
@@ -40,13 +37,8 @@ def fit(recipe: LinearRecipe, job: Job) -> Fitted:
         return np.asarray(matrix[unseen] @ model[:-1] + model[-1], np.float32)
 
     model, logits = cross_fit(job.rows, fit_heads, predict, folds=recipe.folds, seed=recipe.seed)
-    weights = {"idf": idf.astype(np.float32), "coefficients": model[:-1].copy(), "bias": model[-1]}
-    features = counter.get_feature_names_out().tolist()
-    files = {
-        WEIGHTS: safetensors.numpy.save(weights),
-        VOCABULARY: json.dumps(features, ensure_ascii=False).encode(),
-    }
-    return Fitted(files, job.rows, logits)
+    weights = {"idf": idf, "coefficients": model[:-1], "bias": model[-1]}
+    return Fitted(weights_file(weights), job.rows, logits)
 
 
 def _fit_head(

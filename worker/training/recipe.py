@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     TypeAdapter,
@@ -21,7 +22,7 @@ from worker.scorers.bundle import SHIPPED
 from worker.scorers.cbigru.shape import Shape
 from worker.scorers.embeddings.specs import EncoderSpec, HubSpec
 from worker.scorers.heads import Head
-from worker.text import Preprocessing
+from worker.text import Cleaning, Preprocessing
 
 BUILT_IN = SHIPPED / "recipes"
 FEWEST_OF_A_LABEL = 5
@@ -35,16 +36,18 @@ class _Section(BaseModel):
 
 
 class Source(_Section):
-    """A file to train on. In a recipe, a relative path starts at `POSTSIEVE_DATA`."""
+    """A file to train on. In a recipe, a relative path starts beside it, or at `POSTSIEVE_DATA`."""
 
     file: Path
     weight: PositiveFloat = 1
+    sample: PositiveInt | None = Field(None, description="Use at most this many rows, at random.")
     validates: bool = Field(True, description="False keeps extra data out of every choice.")
     lang: str | None = Field(None, description="Replaces the language that its rows declare.")
     unlabelled: Label | None = Field(None, description="The label of rows that have none.")
     teacher: Path | None = Field(
-        None, description="A CSV of `id,score` for rows with no label; relative to the recipe."
+        None, description="A CSV of `id,score`: what rows with no label are taught."
     )
+    trust: float = Field(0, ge=0, le=1, description="The teacher's share where a row has a label.")
     categories: tuple[Category, ...] = Field(
         CATEGORIES, min_length=1, description="What its HOF rows with no category may be."
     )
@@ -75,6 +78,9 @@ class Vectors(_Section):
     encoder: str | None = Field(None, description="A Hugging Face model, for its word pieces.")
     epochs: PositiveInt = 10
     frozen: bool = False
+    projected: bool = Field(
+        False, description="Keep all of `file`'s words, and learn to narrow their vectors."
+    )
 
 
 class _Recipe(_Section):
@@ -82,6 +88,7 @@ class _Recipe(_Section):
     heads: list[Head] = Field(["A", "B", "C"], description="Those with no labels are left out.")
     seed: int = Field(0, ge=0, lt=2**31)
     threshold: float | None = Field(None, gt=0, lt=1, description="By default, the best held out.")
+    language_thresholds: dict[str, Share] = Field({}, description="By language tag.")
     strip: re.Pattern[str] | None = Field(None, description="A data set's own markup, removed.")
     sources: list[Source] = []
 
@@ -94,6 +101,7 @@ class CBiGRURecipe(_Recipe):
     validation_share: Share = 0.1
     min_count: PositiveInt = 2
     max_vocabulary: PositiveInt | None = None
+    buckets: NonNegativeInt = Field(0, description="Vectors for n-grams, to read unseen words by.")
     dropout: float = Field(0.2, ge=0, lt=1)
     token_dropout: float = Field(0, ge=0, lt=1)
     sparsity: float = Field(0, ge=0, description="An L1 penalty on features; sparse is fast.")
@@ -106,12 +114,13 @@ class LinearRecipe(_Recipe):
     kind: Literal["linear"]
     window: PositiveInt = 150
     folds: Folds = 5
-    max_features: PositiveInt = 200_000
+    buckets: PositiveInt = Field(2**18, description="How many features the n-grams share.")
     inverse_penalty: PositiveFloat = 4
 
 
 class BoostedRecipe(_Recipe):
     kind: Literal["boosted"]
+    preprocessing: Cleaning
     window: PositiveInt = 500
     folds: Folds = 3
     encoders: list[EncoderSpec] = Field(min_length=1)
@@ -121,6 +130,7 @@ class BoostedRecipe(_Recipe):
 
 class TransformerRecipe(_Recipe):
     kind: Literal["transformer"]
+    preprocessing: Cleaning
     window: PositiveInt = 500
     validation_share: Share = 0.1
     encoder: HubSpec
@@ -152,5 +162,12 @@ def read_recipe(name: str) -> Recipe:
     except ValueError as error:
         raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
     for source in recipe.sources:
-        source.teacher = source.teacher and path.parent / source.teacher
+        source.file = _beside(path, source.file)
+        source.teacher = source.teacher and _beside(path, source.teacher)
+    if recipe.kind == "cbigru" and recipe.vectors.file:
+        recipe.vectors.file = _beside(path, recipe.vectors.file)
     return recipe
+
+
+def _beside(recipe: Path, named: Path) -> Path:
+    return found.resolve() if (found := recipe.parent / named).exists() else named

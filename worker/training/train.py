@@ -67,6 +67,7 @@ def train(
         languages=languages,
         calibration=calibration,
         threshold=threshold,
+        language_thresholds=recipe.language_thresholds,
         validation_f1=f1,
         sources=credits,
         recipe=_for_the_record(recipe),

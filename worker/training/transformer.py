@@ -25,7 +25,9 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
     if recipe.hof_labels:
         adopted = Adopted(recipe.encoder, recipe.hof_labels).to(device).eval()
         scorer = PassageScorer(adopted.predict, recipe.preprocessing, recipe.window, 1)
-        return Fitted({}, job.rows, scorer.logits(job.rows.texts.tolist()), [adopted.encoder.spec])
+        return Fitted(
+            {}, job.rows, scorer.score(job.rows.texts.tolist()).logits, [adopted.encoder.spec]
+        )
 
     outputs = output_width(job.heads)
     network = FineTuned(recipe.encoder, outputs)
@@ -48,7 +50,7 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
         recipe.descent,
         lengths=lengths,
         batch_loss=batch_loss,
-        scorer=PassageScorer(network.predict, recipe.preprocessing, recipe.window, outputs),
+        scorer=lambda: PassageScorer(network.predict, recipe.preprocessing, recipe.window, outputs),
         validation=validation,
         heads=job.heads,
         seed=recipe.seed,

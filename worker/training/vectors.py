@@ -22,25 +22,27 @@ _NGRAM_BUCKETS = 200_000
 _SPREAD = 0.2  # About that of fastText's values.
 
 
-def embedding_matrix(
-    tokens: Sequence[str], corpus: Iterable[list[str]], plan: Vectors, *, width: int, seed: int
-) -> NDArray[np.float32]:
-    """One row an id. A vectors file sets the width, whatever `width` says."""
+def starting_vectors(
+    tokens: list[str], corpus: Iterable[list[str]], plan: Vectors, *, width: int, seed: int
+) -> tuple[list[str], NDArray[np.float32]]:
+    """The vocabulary, and one row an id. A vectors file sets the width, whatever `width` says."""
     if not tokens:
         raise FileError("no word occurs twice in the training text: add more posts")
     if plan.file:
-        found = _read(plan.file, set(tokens))
+        found = _read(plan.file, None if plan.projected else set(tokens))
     elif plan.encoder:
         found = _from_word_pieces(plan.encoder, tokens, width=width)
     else:
         found = _train(tokens, corpus, width=width, epochs=plan.epochs)
+    if plan.projected:
+        tokens = list(dict.fromkeys([*(token for token in tokens if token in found), *found]))
     width = len(next(iter(found.values())))
     bound = math.sqrt(6 / width)
     matrix = np.random.default_rng(seed).uniform(-bound, bound, (UNKNOWN + 1 + len(tokens), width))
     for index, token in enumerate(tokens, UNKNOWN + 1):
         matrix[index] = found.get(token, matrix[index])
     matrix[PADDING] = 0
-    return matrix.astype(np.float32)
+    return tokens, matrix.astype(np.float32)
 
 
 def _train(tokens: Sequence[str], corpus: Iterable[list[str]], *, width: int, epochs: int) -> Found:
@@ -71,17 +73,18 @@ def _from_word_pieces(encoder: str, tokens: Sequence[str], *, width: int) -> Fou
     return dict(zip(tokens, reduced * _SPREAD / reduced.std(), strict=True))
 
 
-def _read(path: Path, tokens: Collection[str]) -> Found:
+def _read(path: Path, tokens: Collection[str] | None) -> Found:
+    """The vectors of `tokens`, or else of all the file's words."""
     try:
         if path.suffix == ".bin":
             model = fasttext.load_model(str(path))
-            return {token: model.get_word_vector(token) for token in tokens}
+            return {token: model.get_word_vector(token) for token in tokens or model.words}
         with path.open(encoding="utf-8-sig", errors="replace") as lines:
             _, width = map(int, next(lines, "").split())
             found = {
                 token: np.array(numbers.split(), np.float32).reshape(width)
                 for token, _, numbers in (line.partition(" ") for line in lines)
-                if token in tokens
+                if tokens is None or token in tokens
             }
     except (OSError, ValueError) as error:
         raise FileError(f"cannot read {path} ({error}): give a fastText .bin or .vec") from None

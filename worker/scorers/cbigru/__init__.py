@@ -5,60 +5,80 @@ with no torch and no padding. A test holds the two equal.
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Literal, Self
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 
-from worker.scorers.bundle import VOCABULARY, WEIGHTS, Bundle
+from worker.scorers.bundle import VOCABULARY, Bundle, Weights
 from worker.scorers.device import choose_device
+from worker.scorers.scored import Logits, Scored
+from worker.scorers.tokens import score_tokens
 from worker.settings import Settings
-from worker.text import Spans, Vocabulary, Windows
+from worker.text import UNKNOWN, Preprocessing, Spans, Vocabulary, grams_of, read_words
 
-Weights = Mapping[str, NDArray[np.float32]]
-Forward = Callable[[Spans], NDArray[np.float32]]
+GRAMS = "grams.weight"
+
+
+def spelling_of(words: Spans, buckets: int) -> Spans:
+    """The rows of the n-gram table whose mean is added to each word's vector."""
+    return grams_of(words, shortest=3, buckets=buckets)
+
+
+def unseen_vectors(
+    words: Spans, unknown: NDArray[np.float32], grams: NDArray[np.float32] | None
+) -> NDArray[np.float32]:
+    vectors = np.tile(unknown, (len(words), 1))
+    return vectors if grams is None else vectors + spelling_of(words, len(grams)).means(grams)
 
 
 class CBiGRUScorer:
-    def __init__(self, vocabulary: Vocabulary, forward: Forward, *, window: int) -> None:
-        self._vocabulary = vocabulary
-        self._forward = forward
+    def __init__(
+        self,
+        tokens: Sequence[str],
+        weights: Weights,
+        preprocessing: Preprocessing,
+        *,
+        window: int,
+        device: Literal["cpu", "cuda"],
+    ) -> None:
+        self._grams = weights.get(GRAMS)
+        self._unknown = weights["embedding.weight"][UNKNOWN]
+        self._vocabulary = Vocabulary(tokens, guessing=self._grams is not None)
+        self._preprocessing = preprocessing
         self._window = window
-
-    @classmethod
-    def load(cls, bundle: Bundle, settings: Settings) -> Self:
-        forward: Forward
-        if choose_device(settings.device) == "cuda":
+        self._predict: Callable[[NDArray[np.float32], Spans], Logits]
+        if device == "cuda":
             from worker.scorers.cbigru.network import CBiGRU
 
-            forward = CBiGRU.from_weights(read_weights(bundle)).cuda().predict
+            self._predict = CBiGRU.from_weights(weights).cuda().predict
         else:
             from worker.scorers.cbigru.cpu import CpuNetwork
 
-            forward = CpuNetwork(read_weights(bundle), threads=settings.threads).predict
-        return cls(read_vocabulary(bundle), forward, window=bundle.manifest.window)
+            self._predict = CpuNetwork(weights).predict
 
-    def logits(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        encoded = self._vocabulary.encode(texts)
-        windows = Windows(encoded.lengths, self._window)
-        return windows.worst(self._forward(windows.of_spans(encoded)))
+    @classmethod
+    def load(cls, bundle: Bundle, settings: Settings) -> Self:
+        return cls(
+            read_tokens(bundle),
+            bundle.weights(),
+            bundle.manifest.preprocessing,
+            window=bundle.manifest.window,
+            device=choose_device(settings.device),
+        )
+
+    def score(self, texts: Sequence[str]) -> Scored:
+        encoded = self._vocabulary.encode(read_words(texts, self._preprocessing))
+        forward = partial(self._predict, unseen_vectors(encoded.unseen, self._unknown, self._grams))
+        return score_tokens(encoded.ids, encoded.origins, forward, self._window)
 
 
-def read_vocabulary(bundle: Bundle) -> Vocabulary:
-    return Vocabulary(json.loads(bundle.read(VOCABULARY)), bundle.manifest.preprocessing)
+def read_tokens(bundle: Bundle) -> list[str]:
+    tokens: list[str] = json.loads(bundle.read(VOCABULARY))
+    return tokens
 
 
-def read_weights(bundle: Bundle) -> Weights:
-    stored = safetensors.numpy.load(bundle.read(WEIGHTS))
-    return {name: tensor.astype(np.float32) for name, tensor in stored.items()}
-
-
-def bundle_files(vocabulary: Vocabulary, weights: Weights) -> dict[str, bytes]:
-    """Weights are stored in half precision, and always computed with in single."""
-    halves = {name: tensor.astype(np.float16) for name, tensor in weights.items()}
-    return {
-        WEIGHTS: safetensors.numpy.save(halves),
-        VOCABULARY: json.dumps(vocabulary.tokens, ensure_ascii=False).encode(),
-    }
+def token_file(tokens: Sequence[str]) -> dict[str, bytes]:
+    return {VOCABULARY: json.dumps(tokens, ensure_ascii=False, separators=(",", ":")).encode()}

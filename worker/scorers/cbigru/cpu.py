@@ -1,35 +1,25 @@
-"""Lay the torch network's weights out for the CPU kernel, and spread a batch over threads."""
-
-from concurrent.futures import ThreadPoolExecutor
+"""Lay the torch network's weights out for the CPU kernel."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.scorers.cbigru import Weights, kernel
+from worker.scorers.bundle import Weights
+from worker.scorers.cbigru import kernel
 from worker.scorers.cbigru.shape import KERNEL_SIZES, left_reach
+from worker.scorers.scored import Logits
 from worker.text import Spans
 
-# Tokens are numbered by frequency, so the rows that fit cover nearly all running text.
-_TABLE_BYTES = 64 << 20
-_SPANS_A_THREAD = 16
+# Tokens are numbered by frequency, so this many rows cover nearly all running text.
+_TABULATED_TOKENS = 9000
 
 
 class CpuNetwork:
-    def __init__(self, weights: Weights, *, threads: int) -> None:
+    def __init__(self, weights: Weights) -> None:
         self._layers = _lay_out(weights)
-        self._threads = threads
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="kernel")
 
-    def predict(self, spans: Spans) -> NDArray[np.float32]:
+    def predict(self, unseen: NDArray[np.float32], spans: Spans) -> Logits:
         """Logits for spans of at least one token each. Releases the GIL."""
-        shares = min(self._threads, len(spans) // _SPANS_A_THREAD)
-        if shares < 2:
-            return self._run(spans)
-        parts = [spans.take(rows) for rows in np.array_split(np.arange(len(spans)), shares)]
-        return np.concatenate(list(self._pool.map(self._run, parts)))
-
-    def _run(self, spans: Spans) -> NDArray[np.float32]:
-        return kernel.forward(self._layers, spans.values, spans.starts, spans.ends)
+        return kernel.forward(self._layers, unseen, spans.values, spans.starts, spans.ends)
 
 
 def _lay_out(weights: Weights) -> kernel.Layers:
@@ -40,11 +30,10 @@ def _lay_out(weights: Weights) -> kernel.Layers:
     taps = [(n, tap) for n, size in enumerate(KERNEL_SIZES) for tap in range(size)]
     tap_weights = np.hstack([filters[n][:, :, tap].T for n, tap in taps]).copy()
     embeddings = weights["embedding.weight"]
-    frequent = _TABLE_BYTES // tap_weights[0].nbytes
     return kernel.Layers(
         embeddings=embeddings,
         tap_weights=tap_weights,
-        tap_table=kernel.tabulate(embeddings[:frequent], tap_weights),
+        tap_table=kernel.tabulate(embeddings[:_TABULATED_TOKENS], tap_weights),
         tap_shifts=np.array([left_reach(KERNEL_SIZES[n]) - tap for n, tap in taps]),
         tap_convolutions=np.array([n for n, _ in taps]),
         filter_bias=np.stack([weights[f"convolutions.{n}.bias"] for n in range(len(filters))]),

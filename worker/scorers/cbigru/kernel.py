@@ -5,31 +5,21 @@
 - ReLU leaves most features at zero, and the GRU's input projection skips those.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from worker.text.compiled import compiled, inlined
+
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _HALF = np.float32(0.5)
 _TANH_TOP = tuple(map(np.float32, (78, 75075, 18378360, 1571349780, 45831035250, 316234143225)))
 _TANH_BOTTOM = tuple(
     map(np.float32, (1, 3003, 1351350, 192972780, 9820936125, 151242416325, 316234143225))
 )
-
-
-def _compiled(function: Function) -> Function:
-    # Fused multiply-add is allowed. Assuming away NaN is not: a broken model must show.
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"})
-    with suppress(RuntimeError):  # With no writable folder, each start compiles again.
-        compiled.enable_caching()
-    return cast(Function, compiled)
 
 
 class Layers(NamedTuple):
@@ -51,16 +41,18 @@ class Layers(NamedTuple):
     output_bias: Floats
 
 
-@_compiled
-def forward(layers: Layers, ids: NDArray[np.int32], starts: Integers, ends: Integers) -> Floats:
-    """One row of logits for each span of `ids`."""
+@compiled
+def forward(
+    layers: Layers, unseen: Floats, ids: NDArray[np.int32], starts: Integers, ends: Integers
+) -> Floats:
+    """One row of logits for each span of `ids`. `unseen` continues the embeddings."""
     logits = np.empty((len(starts), len(layers.output_bias)), np.float32)
     live = np.empty(len(layers.input_weights), np.int64)
     hidden_width = layers.state_weights.shape[1]
     pooled = np.empty(2 * hidden_width, np.float32)
     dense = np.empty_like(layers.dense_bias)
     for span in range(len(starts)):
-        features = _convolve(layers, ids[starts[span] : ends[span]])
+        features = _convolve(layers, unseen, ids[starts[span] : ends[span]])
         gates = np.empty((len(features), len(layers.input_bias)), np.float32)
         for position in range(len(features)):
             _relu_affine(
@@ -73,7 +65,7 @@ def forward(layers: Layers, ids: NDArray[np.int32], starts: Integers, ends: Inte
     return logits
 
 
-@_compiled
+@compiled
 def tabulate(embeddings: Floats, tap_weights: Floats) -> Floats:
     """What each token adds to its neighbours' features, tap by tap."""
     table = np.empty((len(embeddings), tap_weights.shape[1]), np.float32)
@@ -83,8 +75,8 @@ def tabulate(embeddings: Floats, tap_weights: Floats) -> Floats:
     return table
 
 
-@_compiled
-def _convolve(layers: Layers, ids: NDArray[np.int32]) -> Floats:
+@compiled
+def _convolve(layers: Layers, unseen: Floats, ids: NDArray[np.int32]) -> Floats:
     """Features by position, before ReLU."""
     convolutions, filters = layers.filter_bias.shape
     features = np.empty((len(ids), convolutions * filters), np.float32)
@@ -94,8 +86,10 @@ def _convolve(layers: Layers, ids: NDArray[np.int32]) -> Floats:
     for position, token in enumerate(ids):
         if token < len(layers.tap_table):
             taps = layers.tap_table[token]
+        elif token < len(layers.embeddings):
+            taps = tabulate(layers.embeddings[token:][:1], layers.tap_weights)[0]
         else:
-            taps = tabulate(layers.embeddings[token : token + 1], layers.tap_weights)[0]
+            taps = tabulate(unseen[token - len(layers.embeddings) :][:1], layers.tap_weights)[0]
         for tap, shift in enumerate(layers.tap_shifts):
             if 0 <= position + shift < len(ids):
                 source = taps[tap * filters :]
@@ -105,7 +99,7 @@ def _convolve(layers: Layers, ids: NDArray[np.int32]) -> Floats:
     return features
 
 
-@_compiled
+@compiled
 def _recur(layers: Layers, gates: Floats, direction: int, pooled: Floats) -> None:
     """Run one direction of the GRU over projected inputs, keeping each unit's highest state."""
     width = len(pooled)
@@ -128,7 +122,7 @@ def _recur(layers: Layers, gates: Floats, direction: int, pooled: Floats) -> Non
             pooled[n] = np.maximum(pooled[n], state[n])
 
 
-@_compiled
+@compiled
 def _affine(x: Floats, weights: Floats, bias: Floats, out: Floats) -> None:
     """out = x @ weights + bias, four rows a pass, which quarters the traffic to `out`."""
     _copy(bias, out)
@@ -139,7 +133,7 @@ def _affine(x: Floats, weights: Floats, bias: Floats, out: Floats) -> None:
         _add_one(x[row], weights[row], out)
 
 
-@_compiled
+@compiled
 def _relu_affine(x: Floats, weights: Floats, bias: Floats, out: Floats, live: Integers) -> None:
     """out = relu(x) @ weights + bias, reading only the rows that count. `live` is scratch."""
     count = 0
@@ -154,7 +148,7 @@ def _relu_affine(x: Floats, weights: Floats, bias: Floats, out: Floats, live: In
         _add_one(x[row], weights[row], out)
 
 
-@numba.njit(inline="always")
+@inlined
 def _add_four(x: Floats, weights: Floats, a: int, b: int, c: int, d: int, out: Floats) -> None:
     xa, xb, xc, xd = x[a], x[b], x[c], x[d]
     wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
@@ -162,20 +156,20 @@ def _add_four(x: Floats, weights: Floats, a: int, b: int, c: int, d: int, out: F
         out[n] = out[n] + xa * wa[n] + xb * wb[n] + xc * wc[n] + xd * wd[n]
 
 
-@numba.njit(inline="always")
+@inlined
 def _add_one(scale: np.float32, row: Floats, out: Floats) -> None:
     for n in range(len(out)):
         out[n] += scale * row[n]
 
 
-@numba.njit(inline="always")
+@inlined
 def _copy(source: Floats, out: Floats) -> None:
     # A loop compiles to vector moves; numba's slice assignment does not.
     for n in range(len(out)):
         out[n] = source[n]
 
 
-@numba.njit(inline="always")
+@inlined
 def _tanh(x: np.float32) -> np.float32:
     """Lambert's continued fraction to 12 terms: within 4e-7, and unlike libm's it vectorises."""
     x = np.minimum(np.maximum(x, np.float32(-8)), np.float32(8))

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from worker.scorers.cbigru import Weights
+from worker.scorers.bundle import Weights
 from worker.scorers.cbigru.shape import KERNEL_SIZES, Shape, left_reach
 from worker.text import PADDING, Spans
 
@@ -18,6 +18,7 @@ class CBiGRU(nn.Module):
     def __init__(self, shape: Shape, *, tokens: int, outputs: int) -> None:
         super().__init__()
         feature_width = len(KERNEL_SIZES) * shape.filters
+        self.embedding_width = shape.embedding_width
         self.embedding = nn.Embedding(tokens, shape.embedding_width, padding_idx=PADDING)
         self.convolutions = nn.ModuleList(
             nn.Conv1d(shape.embedding_width, shape.filters, size) for size in KERNEL_SIZES
@@ -32,18 +33,26 @@ class CBiGRU(nn.Module):
     def from_weights(cls, weights: Weights) -> Self:
         tokens, outputs = len(weights["embedding.weight"]), len(weights["output.bias"])
         network = cls(Shape.of(weights), tokens=tokens, outputs=outputs)
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        network.load_state_dict(
+            {name: torch.tensor(weights[name]) for name in network.state_dict()}
+        )
         return network.eval()
 
     def weights(self) -> Weights:
         return {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
 
-    def forward(self, ids: Tensor) -> Tensor:
-        """Logits for `ids[text, position]`, padded on the right. Each text has a token."""
-        return self.read(self.features(ids), ids != PADDING)
+    def forward(self, ids: Tensor, unseen: Tensor) -> Tensor:
+        """Logits for `ids[text, position]`, padded on the right. Each text has a token.
 
-    def features(self, ids: Tensor) -> Tensor:
-        embedded = self.dropout(self.embedding(ids)).transpose(1, 2)
+        The rows of `unseen`, of which there is at least one, continue the embeddings.
+        """
+        past = ids - len(self.embedding.weight)
+        known = self.embedding(ids.masked_fill(past >= 0, PADDING))
+        embedded = torch.where(past[:, :, None] < 0, known, unseen[past.clamp(min=0)])
+        return self.read(self.features(embedded), ids != PADDING)
+
+    def features(self, embedded: Tensor) -> Tensor:
+        embedded = self.dropout(embedded).transpose(1, 2)
         maps = [
             convolve(nn.functional.pad(embedded, (left_reach(size), size - 1 - left_reach(size))))
             for size, convolve in zip(KERNEL_SIZES, self.convolutions, strict=True)
@@ -62,10 +71,11 @@ class CBiGRU(nn.Module):
         return logits
 
     @torch.inference_mode()
-    def predict(self, spans: Spans) -> NDArray[np.float32]:
+    def predict(self, unseen: NDArray[np.float32], spans: Spans) -> NDArray[np.float32]:
         """Logits for any number of spans, in batches of like length."""
         logits = np.empty((len(spans), self.output.out_features), np.float32)
         lengths = spans.lengths
+        vectors = torch.from_numpy(np.pad(unseen, ((0, 1), (0, 0)))).to(self.output.weight)
         waiting = np.argsort(-lengths)
         # TensorFloat-32 would move a GPU's scores by some 1e-3.
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
@@ -73,5 +83,5 @@ class CBiGRU(nn.Module):
                 width = int(lengths[waiting[0]])
                 rows, waiting = np.split(waiting, [max(_TOKENS_A_BATCH // width, 1)])
                 ids = torch.from_numpy(spans.take(rows).padded(width))
-                logits[rows] = self(ids.to(self.output.weight.device)).cpu().numpy()
+                logits[rows] = self(ids.to(vectors.device), vectors).cpu().numpy()
         return logits

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
-from worker.scorers.cbigru import Weights
+from worker.scorers.bundle import Weights
 
 KERNEL_SIZES = (2, 3, 4, 5)
 

@@ -1,0 +1,50 @@
+"""Blank out links, @names and markup. Nothing moves, so offsets into the text still hold."""
+
+import html
+import re
+from collections.abc import Callable
+
+# A link ends at a quote, a comma, an angle bracket or anything but ASCII: a word may follow.
+LINK_TAIL = r"""[^",<>\s\x7f-\U0010ffff]*"""
+ENTITY = re.compile(r"&#?\w{1,32};")
+
+_NOTHING = "\u200b"
+_TAG = r"/?(?:[abisuq]|em|strong|span|font|del|ins|mark|small|su[bp]|code|wbr)"
+# `@ss` and `@rsch` are not anyone's name.
+_MENTION = r"@(?<![\w@]@)(?!(?i:(?:[s$5]{2}|rse|rsch)(?:\b|h[o0]l|l[o0]ch|es\b)))[a-zA-Z0-9_]+"
+
+
+def _spaces(found: re.Match[str]) -> str:
+    return " " * len(found[0])
+
+
+def _nothing(found: re.Match[str]) -> str:
+    return _NOTHING * len(found[0])
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    return html.unescape(found[0]).ljust(len(found[0]), _NOTHING)
+
+
+def _unstarred(found: re.Match[str]) -> str:
+    return found[0].replace("*", _NOTHING)
+
+
+# Each pattern starts with a literal, which `re` finds ten times as fast as one of several.
+_RULES: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
+    (re.compile(f"https?://{LINK_TAIL}"), _spaces),
+    (re.compile(rf"www\.(?<!\w....){LINK_TAIL}"), _spaces),
+    (re.compile(rf"pic\.twitter\.com/{LINK_TAIL}"), _spaces),
+    (re.compile(_MENTION), _spaces),
+    (ENTITY, _unescaped),
+    (re.compile(rf'<{_TAG}(?: [a-z-]{{1,20}}="[^"<>\n]{{0,200}}"){{0,4}} ?/?>'), _nothing),
+    (re.compile(rf"\[{_TAG}\]"), _nothing),
+    (re.compile(r"\*\*{0,2}(?:\w{1,64}\*{1,3})+"), _unstarred),
+]
+
+
+def blank_markup(text: str) -> str:
+    """No rule reaches across a line break, so many texts can be done at once."""
+    for pattern, replacement in _RULES:
+        text = pattern.sub(replacement, text)
+    return text
