@@ -3,6 +3,9 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,25 +14,32 @@ from numpy.typing import NDArray
 
 from worker.errors import BadPostError, ModelError, Reason, printable
 from worker.policy import Policy, likeliest_category, read_rules
-from worker.records import UNKNOWN_LANGUAGE, Post, Target, Verdict
-from worker.scorers import Scorer, load_scorer
+from worker.records import UNKNOWN_LANGUAGE, Post, Target, Verdict, unchecked
+from worker.scorers import lanes_for, load_scorer
 from worker.scorers.bundle import Bundle
 from worker.scorers.heads import probabilities
+from worker.scorers.language import LanguageDetector
+from worker.scorers.scored import Scored, Scorer
 from worker.settings import Settings
+from worker.text import read_words
 
 log = logging.getLogger(__name__)
 
+_SLICE = 250  # posts, where several threads share a batch
 _PROBE = "Good morning. Guten Morgen. सुप्रभात।"
 
 
 class Classifier:
     """Scores posts with one model. Calls block, and may come from several threads."""
 
-    def __init__(self, bundle: Bundle, scorer: Scorer, policy: Policy) -> None:
+    def __init__(self, bundle: Bundle, scorer: Scorer, policy: Policy, *, lanes: int = 1) -> None:
         self.bundle = bundle
         self.policy = policy
         self._scorer = scorer
-        self._languages = {_primary(tag) for tag in bundle.manifest.languages}
+        self._pool = ThreadPoolExecutor(lanes, "classifier") if lanes > 1 else None
+        self._made_by = f"{bundle.id} {policy.id}"
+        self._detector = LanguageDetector()
+        self._supports = lru_cache(1024)(partial(_supports, bundle.manifest.languages))
 
     @classmethod
     def load(
@@ -50,7 +60,7 @@ class Classifier:
             stale = f"policy {rules.name} was tuned for {rules.tuned_for}, not {bundle.id}"
             log.warning("%s: run postsieve tune again", printable(stale))
         bound = Policy(rules, bundle.manifest, settings)
-        return cls(bundle, load_scorer(bundle, settings), bound)
+        return cls(bundle, load_scorer(bundle, settings), bound, lanes=lanes_for(bundle, settings))
 
     def classify(self, posts: Iterable[str | Mapping[str, Any] | Post]) -> list[Verdict]:
         """One verdict a post, in order. A post with no id is given its index.
@@ -60,11 +70,11 @@ class Classifier:
         if isinstance(posts, str | Mapping | Post):
             raise TypeError("classify takes a list of posts: put this one in a list")
         batch = [post if isinstance(post, Post) else _as_post(post) for post in posts]
-        if not batch:
-            return []
-        scores = self._score(self.policy.mask([post.text for post in batch]))
-        rows = [dict(zip(scores, row, strict=True)) for row in _rows(scores.values())]
-        return list(map(self._verdict, range(len(batch)), batch, rows))
+        if not self._pool or len(batch) < 2 * _SLICE:
+            return self._classify(0, batch) if batch else []
+        firsts = range(0, len(batch), _SLICE)
+        slices = self._pool.map(self._classify, firsts, (batch[n : n + _SLICE] for n in firsts))
+        return list(chain.from_iterable(slices))
 
     def classify_each(self, posts: Sequence[Post]) -> list[Verdict | BadPostError]:
         """Like `classify`, but a post that makes the model raise costs only its own verdict.
@@ -85,56 +95,81 @@ class Classifier:
     def check(self) -> None:
         """Raise `ModelError` unless the model scores ordinary text. Also warms the model up."""
         try:
-            self._score([_PROBE])
+            scored, _ = self._score([_PROBE])
+            self._languages_of([Post(text=_PROBE)], [_PROBE], scored)
         except Exception as error:
             raise ModelError(
                 f"model {self.bundle.id} fails on ordinary text ({error!r}): "
                 "check POSTSIEVE_MODEL, POSTSIEVE_DEVICE and free memory"
             ) from error
 
-    def _score(self, texts: list[str]) -> dict[str, NDArray[np.float64]]:
-        logits = self._scorer.logits(texts)
-        if np.isnan(logits).any():
+    def _classify(self, first: int, batch: list[Post]) -> list[Verdict]:
+        texts = self.policy.mask([post.text for post in batch])
+        scored, scores = self._score(texts)
+        rows = np.column_stack(list(scores.values())).round(6).tolist()
+        named = map(dict, map(zip, repeat(list(scores)), rows))
+        langs = self._languages_of(batch, texts, scored)
+        verdicts = list(map(self._verdict, count(first), batch, langs, named))
+        self._add_evidence(verdicts, scored)
+        return verdicts
+
+    def _score(self, texts: list[str]) -> tuple[Scored, dict[str, NDArray[np.float64]]]:
+        scored = self._scorer.score(texts)
+        if np.isnan(scored.logits).any():
             raise ModelError("the model gave NaN for a score")
         manifest = self.bundle.manifest
-        scores = probabilities(logits, manifest.heads, manifest.calibration)
-        scores["HOF"][[not text or text.isspace() for text in texts]] = 0
-        return scores
+        return scored, probabilities(scored.logits, manifest.heads, manifest.calibration)
 
-    def _verdict(self, index: int, post: Post, scores: dict[str, float]) -> Verdict:
+    def _languages_of(self, posts: list[Post], texts: list[str], scored: Scored) -> list[str]:
+        declared = [post.lang or UNKNOWN_LANGUAGE for post in posts]
+        if UNKNOWN_LANGUAGE not in declared:
+            return declared
+        detected = self._detector.detect(texts, scored.words or read_words(texts, "undisguised"))
+        pairs = zip(declared, detected, strict=True)
+        return [found if given == UNKNOWN_LANGUAGE else given for given, found in pairs]
+
+    def _add_evidence(self, verdicts: list[Verdict], scored: Scored) -> None:
+        if rows := [n for n, each in enumerate(verdicts) if each.flagged and not each.evidence]:
+            floors = self.bundle.manifest.calibration.logits([verdicts[n].threshold for n in rows])
+            for row, spans in zip(rows, scored.explain(np.array(rows), floors), strict=True):
+                verdicts[row].evidence.extend(spans)
+
+    def _verdict(self, index: int, post: Post, lang: str, scores: dict[str, float]) -> Verdict:
         score = scores.pop("HOF")
         post_id = str(index) if post.id is None else post.id
-        lang = post.lang or UNKNOWN_LANGUAGE
         label, threshold, queues, reason, denied = self.policy.decide(
             post_id, post.text, lang, score, scores
         )
         flagged = label == "HOF"
         text, meta = self.policy.shown(post)
-        identity = f"{self.bundle.id} {self.policy.id} {lang} {len(post_id)} {post_id}{post.text}"
-        known = lang != UNKNOWN_LANGUAGE and self._languages
-        return Verdict(
-            verdict_id=hashlib.sha256(identity.encode()).hexdigest()[:32],
-            id=post_id,
-            text=text,
-            lang=lang,
-            lang_supported=_primary(lang) in self._languages if known else None,
-            author=post.author,
-            created_at=post.created_at,
-            flagged=flagged,
-            label=label,
-            score=score,
-            threshold=threshold,
-            category=likeliest_category(scores) if flagged else None,
-            target=likeliest_target(scores) if flagged else None,
-            scores=scores,
-            evidence=list(denied),
-            queues=list(queues),
-            reason=reason,
-            model=self.bundle.id,
-            policy=self.policy.id,
-            source=post.source,
-            meta=meta,
-        )
+        declared = post.lang or UNKNOWN_LANGUAGE
+        identity = f"{self._made_by} {declared} {len(post_id)} {post_id}{post.text}"
+        fields = {
+            "schema_version": 1,
+            "verdict_id": hashlib.sha256(identity.encode()).hexdigest()[:32],
+            "id": post_id,
+            "text": text,
+            "truncated": False,
+            "lang": lang,
+            "lang_supported": self._supports(lang),
+            "author": post.author,
+            "created_at": post.created_at,
+            "flagged": flagged,
+            "label": label,
+            "score": score,
+            "threshold": threshold,
+            "category": likeliest_category(scores) if flagged else None,
+            "target": likeliest_target(scores) if flagged else None,
+            "scores": scores,
+            "evidence": list(denied),
+            "queues": list(queues),
+            "reason": reason,
+            "model": self.bundle.id,
+            "policy": self.policy.id,
+            "source": post.source,
+            "meta": meta,
+        }
+        return unchecked(Verdict, fields)
 
 
 def likeliest_target(scores: Mapping[str, float]) -> Target | None:
@@ -147,10 +182,7 @@ def _as_post(given: str | Mapping[str, Any]) -> Post:
     return Post.from_fields(given if isinstance(given, Mapping) else {"text": given})
 
 
-def _rows(columns: Iterable[NDArray[np.float64]]) -> list[list[float]]:
-    rows: list[list[float]] = np.column_stack(list(columns)).round(6).tolist()
-    return rows
-
-
-def _primary(tag: str) -> str:
-    return tag.partition("-")[0]
+def _supports(trained_for: list[str], lang: str) -> bool | None:
+    if lang == UNKNOWN_LANGUAGE or not trained_for:
+        return None
+    return lang.partition("-")[0] in {tag.partition("-")[0] for tag in trained_for}

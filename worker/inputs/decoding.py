@@ -54,7 +54,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def _utf8(value: bytes) -> str:
     try:
-        return value.decode("utf-8-sig")
+        return value.decode().removeprefix("\ufeff")  # As utf-8-sig, which is written in Python.
     except UnicodeDecodeError as error:
         raise BadPostError(
             Reason.INVALID_ENCODING,

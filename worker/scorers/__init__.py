@@ -2,7 +2,9 @@
 
 from worker.errors import needs_extra
 from worker.scorers.bundle import Bundle
+from worker.scorers.cascade import Cascade, open_first_stage
 from worker.scorers.cbigru import CBiGRUScorer
+from worker.scorers.device import choose_device
 from worker.scorers.linear import LinearScorer
 from worker.scorers.scored import Scorer
 from worker.settings import Settings
@@ -16,10 +18,24 @@ def load_scorer(bundle: Bundle, settings: Settings) -> Scorer:
     if kind == "linear":
         return LinearScorer.load(bundle)
     with needs_extra(f"a {kind} model", "embeddings"):
-        if kind == "boosted":
-            from worker.scorers.boosted import load_boosted
-
-            return load_boosted(bundle, settings)
+        from worker.scorers.boosted import Boosted
         from worker.scorers.transformer import load_transformer
 
-        return load_transformer(bundle, settings)
+        if kind == "transformer":
+            return load_transformer(bundle, settings)
+        if not (stage := bundle.manifest.first_stage):
+            return Boosted(bundle, settings).alone()
+        first = open_first_stage(stage)
+        unsure = first.manifest.calibration.logits(stage.unsure)
+        return Cascade(load_scorer(first, settings), Boosted(bundle, settings).after, unsure)
+
+
+def lanes_for(bundle: Bundle, settings: Settings) -> int:
+    """How many slices of a batch are best scored at once.
+
+    Encoders use threads by themselves. On a GPU, one slice is tokenised while another is scored.
+    """
+    kind = bundle.manifest.kind
+    if kind == "cbigru" and choose_device(settings.device) == "cuda":
+        return max(settings.threads, 2)
+    return settings.threads if kind in ("cbigru", "linear") else 1

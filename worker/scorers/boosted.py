@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from worker.scorers.bundle import Bundle
 from worker.scorers.embeddings.embedder import Embedder
 from worker.scorers.heads import Head, columns, output_width
-from worker.scorers.passages import PassageScorer
+from worker.scorers.passages import PassageScorer, score_passages
+from worker.scorers.scored import Logits
 from worker.settings import Settings
 
 
@@ -17,25 +18,41 @@ def booster_file(head: Head) -> str:
     return f"head-{head}.txt"
 
 
-def load_boosted(bundle: Bundle, settings: Settings) -> PassageScorer:
-    manifest = bundle.manifest
-    boosters = [
-        lightgbm.Booster(model_str=bundle.read(booster_file(head)).decode())
-        for head in columns(manifest.heads)
-    ]
-    embedder = Embedder.load(manifest.encoders, manifest.preprocessing, settings)
+class Boosted:
+    def __init__(self, bundle: Bundle, settings: Settings) -> None:
+        self._manifest = manifest = bundle.manifest
+        self._boosters = [
+            lightgbm.Booster(model_str=bundle.read(booster_file(head)).decode())
+            for head in columns(["A"] if manifest.first_stage else manifest.heads)
+        ]
+        self._embedder = Embedder.load(manifest.encoders, manifest.cleaning, settings)
+        self._threads = settings.threads
 
-    def forward(passages: Sequence[str]) -> NDArray[np.float32]:
-        return boosted_logits(boosters, embedder.embed(passages), threads=settings.threads)
+    def alone(self) -> PassageScorer:
+        def forward(passages: Sequence[str]) -> Logits:
+            vectors = self._embedder.embed(passages)
+            return boosted_logits(self._boosters, vectors, threads=self._threads)
 
-    return PassageScorer(
-        forward, manifest.preprocessing, manifest.window, output_width(manifest.heads)
-    )
+        manifest = self._manifest
+        outputs = output_width(manifest.heads)
+        return PassageScorer(forward, manifest.cleaning, manifest.window, outputs)
+
+    def after(self, texts: Sequence[str], first: NDArray[np.float32]) -> Logits:
+        """Head A's logit as a cascade's second stage, given the `first` stage's."""
+        stage = self._manifest.first_stage
+        assert stage
+
+        def forward(passages: Sequence[str], owners: NDArray[np.intp]) -> Logits:
+            features = np.column_stack([self._embedder.embed(passages), first[owners]])
+            own = boosted_logits(self._boosters, features, threads=self._threads)
+            return stage.blend(features[:, -1:], own)
+
+        return score_passages(texts, forward, self._manifest.cleaning, self._manifest.window, 1)
 
 
 def boosted_logits(
     boosters: Sequence[lightgbm.Booster], vectors: NDArray[np.float32], *, threads: int
-) -> NDArray[np.float32]:
+) -> Logits:
     raw = [
         np.asarray(each.predict(vectors, raw_score=True, num_threads=threads)) for each in boosters
     ]

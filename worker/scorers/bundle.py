@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,11 +18,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from worker.errors import ModelError
 from worker.scorers.embeddings.specs import EncoderSpec
 from worker.scorers.heads import Calibration, Head
-from worker.text import Preprocessing
+from worker.text import Cleaning, Preprocessing
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS, VOCABULARY = "manifest.json", "weights.safetensors", "vocabulary.json"
 
+Score = Annotated[float, Field(gt=0, le=1)]
 Weights = Mapping[str, NDArray[np.float32]]
 
 _PACKAGE = Path(__file__).parents[1]
@@ -39,6 +41,20 @@ class DataSource(BaseModel):
     sha256: str
 
 
+class FirstStage(BaseModel):
+    """The model that a cascade asks first. It is referred to, not copied."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    model: str = Field(description="A shipped model's name, or a bundle's folder.")
+    sha256: str | None = Field(None, description="Of its manifest, which has its files'.")
+    unsure: tuple[Score, Score] = Field(description="Posts with a score between these go on.")
+    share: float = Field(0, ge=0, lt=1, description="Of the final logit, besides as a feature.")
+
+    def blend(self, first: NDArray[np.float32], second: NDArray[np.float32]) -> NDArray[np.float32]:
+        return np.asarray(self.share * first + (1 - self.share) * second, np.float32)
+
+
 class Manifest(BaseModel):
     """What a bundle is, how to read its output, and where it came from."""
 
@@ -52,18 +68,26 @@ class Manifest(BaseModel):
         ge=1, description="How much is scored at a time: tokens; with encoders, characters."
     )
     encoders: list[EncoderSpec] = Field([], description="Pretrained models that it builds on.")
+    first_stage: FirstStage | None = None
     hof_labels: list[str] = Field([], description="Which of a hub classifier's labels mean HOF.")
     heads: list[Head] = Field(description="The sub-tasks that the model answers.")
     languages: list[str] = Field(description="The languages that its training data declared.")
     calibration: Calibration
-    threshold: float = Field(gt=0, le=1)
-    language_thresholds: dict[str, Annotated[float, Field(gt=0, le=1)]] = Field(
+    threshold: Score
+    language_thresholds: dict[str, Score] = Field(
         {}, description="By language tag; other languages get `threshold`."
     )
     validation_f1: float | None = Field(description="Macro-F1 on held-out rows, at `threshold`.")
     sources: list[DataSource]
     recipe: dict[str, Any] = Field(description="The recipe as it was run; for the record only.")
     checksums: dict[str, str] = Field(default_factory=dict, description="SHA-256, by file name.")
+
+    @property
+    def cleaning(self) -> Cleaning:
+        """`preprocessing`, for the kinds that read running text."""
+        if self.preprocessing == "undisguised":
+            raise ModelError(f"a {self.kind} model cannot be 'undisguised': train it again")
+        return self.preprocessing
 
 
 @dataclass(frozen=True)
@@ -72,7 +96,11 @@ class Bundle:
 
     folder: Path
     manifest: Manifest
-    id: str
+    sha256: str
+
+    @cached_property
+    def id(self) -> str:
+        return f"{self.manifest.name}@{self.sha256[:6]}"
 
     @classmethod
     def open(cls, model: str | Path) -> Self:
@@ -99,8 +127,7 @@ class Bundle:
             raise _damaged(folder / MANIFEST, f"{where}: {first['msg']}") from None
         except (ValueError, KeyError, TypeError):
             raise _damaged(folder / MANIFEST, "it is not a bundle's manifest") from None
-        digest = _sha256(json.dumps(fields, sort_keys=True).encode())
-        return cls(folder, manifest, f"{manifest.name}@{digest[:6]}")
+        return cls(folder, manifest, _sha256(json.dumps(fields, sort_keys=True).encode()))
 
     def read(self, name: str) -> bytes:
         """A file's bytes, once they have matched the manifest's checksum."""

@@ -3,7 +3,7 @@
 A: is the post hateful or offensive (HOF)? B: if so, which category? C: if so, is it targeted (TIN)?
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 import numpy as np
@@ -21,6 +21,11 @@ class Calibration(BaseModel):
 
     slope: float = Field(1, gt=0)
     intercept: float = 0
+
+    def logits(self, scores: Sequence[float]) -> NDArray[np.float64]:
+        """The logits that have these scores."""
+        inside = np.clip(scores, 1e-9, 1 - 1e-9)
+        return np.asarray((np.log(inside / (1 - inside)) - self.intercept) / self.slope)
 
 
 def columns(heads: Collection[Head]) -> dict[Head, slice]:

@@ -42,4 +42,4 @@ class LinearScorer:
 
         numbers = np.arange(len(by_word), dtype=np.int32)
         tokens = Spans(numbers, words.texts.starts, words.texts.ends)
-        return score_tokens(tokens, words.texts.values, forward, self._window)
+        return score_tokens(words, tokens, words.texts.values, forward, window=self._window)

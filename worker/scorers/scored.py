@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.records import Span
+from worker.text import Words
 
 Logits = NDArray[np.float32]
 Explain = Callable[[NDArray[np.intp], NDArray[np.float64]], list[list[Span]]]
@@ -22,10 +23,12 @@ class Scored:
     """`logits` has one row a text, laid out by `heads.columns`. No row depends on other texts.
 
     `explain(rows, floors)` finds the spans that hold those texts' first logits above `floors`.
+    `words` are the texts', undisguised, if the model has read them so.
     """
 
     logits: Logits
     explain: Explain = _no_evidence
+    words: Words | None = None
 
 
 class Scorer(Protocol):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from worker.records import Span
 from worker.scorers.scored import Logits, Scored
-from worker.text import Spans, Windows
+from worker.text import Spans, Windows, Words
 
 Forward = Callable[[Spans], Logits]
 
@@ -15,9 +15,9 @@ _MOST_WORDS, _MOST_SPANS = 5, 20
 
 
 def score_tokens(
-    tokens: Spans, origins: NDArray[np.int32], forward: Forward, window: int
+    words: Words, tokens: Spans, origins: NDArray[np.int32], forward: Forward, *, window: int
 ) -> Scored:
-    """Score texts by their worst windows. `forward` is given no empty span."""
+    """Score texts by their worst windows of `tokens`. `forward` is given no empty span."""
     windows = Windows(tokens.lengths, window)
     spans = windows.of_spans(tokens)
     by_window = forward(spans)
@@ -30,7 +30,7 @@ def score_tokens(
         found = np.flatnonzero(drops > 0)
         return _as_spans(owners[found], origins[positions[found]], drops[found], len(rows))
 
-    return Scored(logits, explain)
+    return Scored(logits, explain, words if words.undisguised else None)
 
 
 def _drops(

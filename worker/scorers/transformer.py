@@ -70,7 +70,7 @@ def load_transformer(bundle: Bundle, settings: Settings) -> PassageScorer:
         network = FineTuned(spec, outputs)
         _load_tuned_weights(network, bundle)
     network.to(torch.device(prepare_torch(settings))).eval()
-    return PassageScorer(network.predict, manifest.preprocessing, manifest.window, outputs)
+    return PassageScorer(network.predict, manifest.cleaning, manifest.window, outputs)
 
 
 def _load_tuned_weights(network: FineTuned, bundle: Bundle) -> None:

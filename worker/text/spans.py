@@ -75,18 +75,18 @@ class Windows:
         lengths = np.asarray(lengths, np.int64)
         stride = width - width // 10
         self._counts = (lengths > 0) + np.maximum(lengths - width + stride - 1, 0) // stride
-        self._owners = np.repeat(np.arange(len(lengths)), self._counts)
+        self.owners = np.repeat(np.arange(len(lengths)), self._counts)
         self._firsts = self._counts.cumsum() - self._counts
-        nth = np.arange(len(self._owners)) - self._firsts[self._owners]
-        self._ends = np.minimum(nth * stride + width, lengths[self._owners])
+        nth = np.arange(len(self.owners)) - self._firsts[self.owners]
+        self._ends = np.minimum(nth * stride + width, lengths[self.owners])
         self._starts = np.maximum(self._ends - width, 0)
 
     def of_spans(self, texts: Spans) -> Spans:
-        offsets = texts.starts[self._owners]
+        offsets = texts.starts[self.owners]
         return Spans(texts.values, offsets + self._starts, offsets + self._ends)
 
     def of_strings(self, texts: Sequence[str]) -> list[str]:
-        bounds = zip(self._owners.tolist(), self._starts, self._ends, strict=True)
+        bounds = zip(self.owners.tolist(), self._starts, self._ends, strict=True)
         return [texts[owner][start:end] for owner, start, end in bounds]
 
     def worst_of(self, logits: NDArray[np.float32]) -> NDArray[np.intp]:
@@ -95,7 +95,7 @@ class Windows:
         if self._counts.max(initial=0) < 2:
             return lasts
         # A NaN sorts last, so it is chosen and not hidden.
-        return np.lexsort((logits[:, 0], self._owners))[lasts]
+        return np.lexsort((logits[:, 0], self.owners))[lasts]
 
     def worst(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each text, the logits of its worst window. An empty text's first is -inf."""

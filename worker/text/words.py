@@ -20,6 +20,7 @@ _WORD = re.compile(r"\S+")
 class Words:
     spellings: Spans  # For each word, its code points.
     texts: Spans  # For each text, its words' origins: start and end, in code points.
+    undisguised: bool
 
     def letters_of(self, text: int) -> bytes:
         """A text's words run together: equal for texts that a reader would call the same."""
@@ -42,7 +43,7 @@ def read_words(texts: Sequence[str], preprocessing: Preprocessing) -> Words:
     ends = (lengths + 1).cumsum() - 1
     codes = _code_points(blank_markup("\n".join(texts)))
     letters, word_ends, origins, text_ends = scan(codes, ends - lengths, ends, folds_for(codes))
-    return Words(Spans.ending(letters, word_ends), Spans.ending(origins, text_ends))
+    return Words(Spans.ending(letters, word_ends), Spans.ending(origins, text_ends), True)
 
 
 def undisguise(text: str) -> list[tuple[str, int, int]]:
@@ -69,7 +70,7 @@ def _tweet_tokens(texts: Sequence[str], preprocessing: Preprocessing) -> Words:
             origins += [word.span()] * len(own)
         ends.append(len(tokens))
     places = np.array(origins, np.int32).reshape(-1, 2)
-    return Words(spell(tokens), Spans.ending(places, np.array(ends, np.int64)))
+    return Words(spell(tokens), Spans.ending(places, np.array(ends, np.int64)), False)
 
 
 def _code_points(text: str) -> NDArray[np.uint32]:

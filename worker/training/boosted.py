@@ -6,7 +6,10 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from worker.errors import SettingsError
+from worker.scorers import load_scorer
 from worker.scorers.boosted import boosted_logits, booster_file
+from worker.scorers.bundle import SHIPPED
+from worker.scorers.cascade import open_first_stage
 from worker.scorers.embeddings.embedder import Embedder
 from worker.scorers.heads import OUTPUTS, Head
 from worker.text import clean
@@ -16,6 +19,7 @@ from worker.training.job import Fitted, Job
 from worker.training.recipe import BoostedRecipe
 
 _TEXTS_A_STEP = 512
+_SURELY_NOT = -20  # For a text in which the first stage finds no word.
 
 
 def fit(recipe: BoostedRecipe, job: Job) -> Fitted:
@@ -23,12 +27,19 @@ def fit(recipe: BoostedRecipe, job: Job) -> Fitted:
     vectors = _embed(
         embedder, [clean(t, recipe.preprocessing)[: recipe.window] for t in job.rows.texts]
     )
-    threads = job.settings.threads
+    threads, heads = job.settings.threads, job.heads
+    if stage := recipe.first_stage:
+        first = open_first_stage(stage)
+        where = stage.model if first.folder.parent == SHIPPED else str(first.folder.resolve())
+        stage = stage.model_copy(update={"model": where, "sha256": first.sha256})
+        scored = load_scorer(first, job.settings).score(job.rows.texts.tolist())
+        vectors = np.column_stack([vectors, scored.logits[:, 0].clip(min=_SURELY_NOT)])
+        heads = ["A"]
 
     def fit_heads(seen: Rows) -> list[lightgbm.Booster]:
         # Only head A is calibrated on the folds, so only the last fit needs the others.
-        heads = job.heads if len(seen) == len(job.rows) else job.heads[:1]
-        return [_fit_head(recipe, head, vectors[seen], job.rows[seen], threads) for head in heads]
+        wanted = heads if len(seen) == len(job.rows) else heads[:1]
+        return [_fit_head(recipe, head, vectors[seen], job.rows[seen], threads) for head in wanted]
 
     boosters, logits = cross_fit(
         job.rows,
@@ -39,9 +50,11 @@ def fit(recipe: BoostedRecipe, job: Job) -> Fitted:
     )
     files = {
         booster_file(head): booster.model_to_string().encode()
-        for head, booster in zip(job.heads, boosters, strict=True)
+        for head, booster in zip(heads, boosters, strict=True)
     }
-    return Fitted(files, job.rows, logits, [encoder.spec for encoder in embedder.encoders])
+    if stage:
+        logits = stage.blend(vectors[:, -1:], logits)
+    return Fitted(files, job.rows, logits, [each.spec for each in embedder.encoders], stage)
 
 
 def _embed(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.scorers.bundle import Bundle
+from worker.scorers.bundle import Bundle, FirstStage
 from worker.scorers.embeddings.specs import EncoderSpec
 from worker.scorers.heads import Head
 from worker.settings import Settings
@@ -30,3 +30,4 @@ class Fitted:
     held_out: Dataset
     logits: NDArray[np.float32]
     encoders: list[EncoderSpec] = field(default_factory=list)
+    first_stage: FirstStage | None = None

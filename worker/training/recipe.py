@@ -18,7 +18,7 @@ from pydantic import (
 
 from worker.errors import SettingsError
 from worker.records import CATEGORIES, Category, Label
-from worker.scorers.bundle import SHIPPED
+from worker.scorers.bundle import SHIPPED, FirstStage
 from worker.scorers.cbigru.shape import Shape
 from worker.scorers.embeddings.specs import EncoderSpec, HubSpec
 from worker.scorers.heads import Head
@@ -124,6 +124,7 @@ class BoostedRecipe(_Recipe):
     window: PositiveInt = 500
     folds: Folds = 3
     encoders: list[EncoderSpec] = Field(min_length=1)
+    first_stage: FirstStage | None = Field(None, description="Makes it a cascade.")
     balance: bool = Field(False, description="Weigh each class by how rare it is.")
     lightgbm: dict[str, bool | int | float | str] = {}
 

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from worker.errors import SettingsError
 from worker.inputs import ReadOptions
 from worker.scorers.bundle import Bundle, Manifest, check_writable, write_bundle
+from worker.scorers.cascade import open_first_stage
 from worker.scorers.heads import columns
 from worker.settings import Settings
 from worker.training import boosted, cbigru, linear, transformer
@@ -44,6 +45,8 @@ def train(
         rows.check_both_labels()
     heads = rows.heads([] if hof_labels else recipe.heads)
     languages = rows.languages
+    if recipe.kind == "boosted" and recipe.first_stage:
+        heads = open_first_stage(recipe.first_stage).manifest.heads
     if init:
         heads = list(columns([*heads, *init.manifest.heads]))
         languages = sorted({*languages, *init.manifest.languages})
@@ -62,6 +65,7 @@ def train(
         preprocessing=recipe.preprocessing,
         window=recipe.window,
         encoders=fitted.encoders,
+        first_stage=fitted.first_stage,
         hof_labels=hof_labels,
         heads=heads,
         languages=languages,
@@ -90,7 +94,9 @@ def _fit(recipe: Recipe, job: Job) -> Fitted:
 
 def _for_the_record(recipe: Recipe) -> dict[str, Any]:
     """The recipe without this machine's paths. Sources and encoders have fields of their own."""
-    record = recipe.model_dump(mode="json", exclude={"sources", "encoder", "encoders"})
+    record = recipe.model_dump(
+        mode="json", exclude={"sources", "encoder", "encoders", "first_stage"}
+    )
     if recipe.kind == "cbigru":
         file, encoder = recipe.vectors.file, recipe.vectors.encoder
         if file:

@@ -53,7 +53,7 @@ class CBiGRUScorer:
         if device == "cuda":
             from worker.scorers.cbigru.network import CBiGRU
 
-            self._predict = CBiGRU.from_weights(weights).cuda().predict
+            self._predict = CBiGRU.from_weights(weights).cuda().half().predict
         else:
             from worker.scorers.cbigru.cpu import CpuNetwork
 
@@ -70,9 +70,10 @@ class CBiGRUScorer:
         )
 
     def score(self, texts: Sequence[str]) -> Scored:
-        encoded = self._vocabulary.encode(read_words(texts, self._preprocessing))
+        words = read_words(texts, self._preprocessing)
+        encoded = self._vocabulary.encode(words)
         forward = partial(self._predict, unseen_vectors(encoded.unseen, self._unknown, self._grams))
-        return score_tokens(encoded.ids, encoded.origins, forward, self._window)
+        return score_tokens(words, encoded.ids, encoded.origins, forward, window=self._window)
 
 
 def read_tokens(bundle: Bundle) -> list[str]:

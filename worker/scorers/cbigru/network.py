@@ -11,7 +11,7 @@ from worker.scorers.bundle import Weights
 from worker.scorers.cbigru.shape import KERNEL_SIZES, Shape, left_reach
 from worker.text import PADDING, Spans
 
-_TOKENS_A_BATCH = 32_768
+_TOKENS_A_BATCH = 131_072  # Halved for good whenever memory runs out.
 
 
 class CBiGRU(nn.Module):
@@ -28,6 +28,7 @@ class CBiGRU(nn.Module):
         self.dense = nn.Linear(2 * shape.hidden_width, shape.dense_width)
         self.output = nn.Linear(shape.dense_width, outputs)
         self.dropout = nn.Dropout(0)
+        self._tokens_a_batch = _TOKENS_A_BATCH
 
     @classmethod
     def from_weights(cls, weights: Weights) -> Self:
@@ -77,11 +78,16 @@ class CBiGRU(nn.Module):
         lengths = spans.lengths
         vectors = torch.from_numpy(np.pad(unseen, ((0, 1), (0, 0)))).to(self.output.weight)
         waiting = np.argsort(-lengths)
-        # TensorFloat-32 would move a GPU's scores by some 1e-3.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            while len(waiting):
-                width = int(lengths[waiting[0]])
-                rows, waiting = np.split(waiting, [max(_TOKENS_A_BATCH // width, 1)])
-                ids = torch.from_numpy(spans.take(rows).padded(width))
-                logits[rows] = self(ids.to(vectors.device), vectors).cpu().numpy()
+        while len(waiting):
+            width = int(lengths[waiting[0]])
+            rows = waiting[: max(self._tokens_a_batch // width, 1)]
+            try:
+                ids = torch.from_numpy(spans.take(rows).padded(width)).to(vectors.device)
+                logits[rows] = self(ids, vectors).cpu().numpy()
+            except torch.OutOfMemoryError:
+                if len(rows) == 1:
+                    raise
+                self._tokens_a_batch = len(rows) * width // 2
+            else:
+                waiting = waiting[len(rows) :]
         return logits

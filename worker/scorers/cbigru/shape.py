@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt
 from worker.scorers.bundle import Weights
 
 KERNEL_SIZES = (2, 3, 4, 5)
+TAPS = tuple((n, tap) for n, size in enumerate(KERNEL_SIZES) for tap in range(size))
 
 
 def left_reach(kernel_size: int) -> int:

@@ -69,7 +69,7 @@ class HubModel(nn.Module):
     def forward(self, ids: Tensor, real: Tensor) -> Tensor:
         """A classifier's logits, or an encoder's pooled vectors."""
         several = self.spec.layers > 1
-        with torch.autocast(ids.device.type, torch.bfloat16, self.spec.precision == "bfloat16"):
+        with self._autocast():
             output = self.model(input_ids=ids, attention_mask=real, output_hidden_states=several)
         result: Tensor
         if self._classifier:
@@ -100,8 +100,7 @@ class HubModel(nn.Module):
             by_length[len(sequence)].append(row)
         found: dict[int, Tensor] = {}
         # Under one autocast and no_grad, weights are converted once and not for each batch.
-        halved = self.spec.precision == "bfloat16"
-        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, halved):
+        with torch.no_grad(), self._autocast():
             for length, rows in by_length.items():
                 size = max(_TOKENS_A_BATCH[device.type] // length, 1)
                 for batch in (rows[n : n + size] for n in range(0, len(rows), size)):
@@ -110,8 +109,16 @@ class HubModel(nn.Module):
         with torch.no_grad():
             return then(torch.stack([found[row] for row in range(len(texts))])).cpu().numpy()
 
+    def _autocast(self) -> torch.autocast:
+        halved = self.spec.precision == "bfloat16"
+        return torch.autocast(self.model.device.type, torch.bfloat16, halved)
+
 
 def _pinned(spec: HubSpec) -> HubSpec:
+    """The spec as it is run here. Without instructions for it, bfloat16 is slow, so it is not."""
+    native = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+    if not (native or torch.cuda.is_available()):
+        spec = spec.model_copy(update={"precision": "float32"})
     folder = Path(spec.model)
     if folder.is_dir():
         revision = revision_of(filter(Path.is_file, folder.iterdir()), spec.revision)
