@@ -118,7 +118,7 @@ def read_dataset(
     credits = []
     for source in sources:
         before = len(rows)
-        taught = _read_scores(source.teacher) if source.teacher else {}
+        taught = read_scores(source.teacher) if source.teacher else {}
         for example in read_examples(source.file, options):
             post, score = example.post, taught.get(example.post.id)
             if example.label and score is not None:
@@ -149,7 +149,7 @@ def read_dataset(
     return Dataset(*(table[column.name].copy() for column in fields(Dataset))), credits
 
 
-def _read_scores(path: Path) -> dict[str | None, float]:
+def read_scores(path: Path) -> dict[str | None, float]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             scores = {row["id"]: row["score"] for row in csv.DictReader(file)}
