@@ -1,11 +1,15 @@
 """The CPU kernel against the torch network, which is also what a GPU runs."""
 
+import threading
+
 import numpy as np
 import pytest
 import torch
 
+from worker import Classifier, scorers
 from worker.inputs import read_examples
-from worker.scorers.cbigru import CBiGRUScorer, cpu, read_vocabulary, read_weights
+from worker.scorers import cbigru
+from worker.scorers.cbigru import cpu
 from worker.scorers.cbigru.network import CBiGRU
 from worker.scorers.cbigru.shape import Shape
 from worker.text import Spans
@@ -20,15 +24,38 @@ def real_texts(data_dir):
     return [*texts, " ".join(texts[:40])]
 
 
-def test_the_kernel_agrees_with_torch_on_real_posts(classifier, real_texts):
-    bundle = classifier.bundle
-    weights, vocabulary = read_weights(bundle), read_vocabulary(bundle)
-    kernel, network = (
-        CBiGRUScorer(vocabulary, each.predict, window=bundle.manifest.window).logits(real_texts)
-        for each in (cpu.CpuNetwork(weights, threads=2), CBiGRU.from_weights(weights))
-    )
+@pytest.fixture
+def as_if_on_a_gpu(classifier, monkeypatch):
+    """What a GPU runs, on torch's CPU device."""
+    monkeypatch.setattr(CBiGRU, "cuda", lambda network: network)
+    for module in scorers, cbigru:
+        monkeypatch.setattr(module, "choose_device", lambda _: "cuda")
+    return Classifier.load
+
+
+def test_the_kernel_agrees_with_torch_on_real_posts(classifier, real_texts, as_if_on_a_gpu, monkeypatch):
+    monkeypatch.setattr(CBiGRU, "half", lambda network: network)
+    kernel, network = (each._scorer.score(real_texts).logits for each in (classifier, as_if_on_a_gpu()))
     assert kernel[:, 0].max() > 2
+    assert (kernel != network).any()
     np.testing.assert_allclose(kernel, network, atol=1e-4, rtol=0)
+
+
+def test_half_precision_keeps_scores_within_a_hundredth(classifier, real_texts, as_if_on_a_gpu):
+    texts = real_texts[:600]
+    exact, halved = ([v.score for v in on.classify(texts)] for on in (classifier, as_if_on_a_gpu()))
+    assert 1e-5 < np.abs(np.subtract(exact, halved)).max() < 1e-2
+
+
+def test_a_slice_is_tokenised_while_the_gpu_scores_another(as_if_on_a_gpu, monkeypatch):
+    together, predict = threading.Barrier(2, timeout=60), CBiGRU.predict
+
+    def meeting(*arguments):
+        together.wait()
+        return predict(*arguments)
+
+    monkeypatch.setattr(CBiGRU, "predict", meeting)
+    assert len(as_if_on_a_gpu().classify(["good morning"] * 500)) == 500
 
 
 def test_a_post_scores_the_same_alone_as_in_any_batch(classifier, real_texts):
@@ -48,28 +75,44 @@ def odd_network():
     return network
 
 
+UNSEEN = np.random.default_rng(0).normal(size=(4, 7)).astype(np.float32)
+
+
 def random_spans():
     ends = np.arange(1, 12).cumsum()
-    ids = np.random.default_rng(0).integers(1, 30, ends[-1], np.int32)
-    return Spans(ids, ends - np.arange(1, 12), ends)
+    return Spans.ending(np.random.default_rng(0).integers(1, 34, ends[-1], np.int32), ends)
 
 
 def test_the_kernel_agrees_with_torch_for_odd_shapes_and_rare_tokens(odd_network, monkeypatch):
     monkeypatch.setattr(cpu, "_TABLE_BYTES", 10 * 14 * 5 * 4)
-    kernel = cpu.CpuNetwork(odd_network.weights(), threads=1).predict(random_spans())
-    np.testing.assert_allclose(kernel, odd_network.predict(random_spans()), atol=1e-5)
+    kernel = cpu.CpuNetwork(odd_network.weights()).predict(UNSEEN, random_spans())
+    np.testing.assert_allclose(kernel, odd_network.predict(UNSEEN, random_spans()), atol=1e-5)
 
 
 def test_padding_never_reaches_a_torch_score(odd_network):
+    def logits(spans, width):
+        return odd_network(torch.from_numpy(spans.padded(width)), torch.from_numpy(UNSEEN))
+
     spans = random_spans()
-    with torch.no_grad():
-        padded = odd_network(torch.from_numpy(spans.padded(150)))
-        alone = [odd_network(torch.from_numpy(spans.take([n]).padded(n + 1))) for n in range(11)]
-    torch.testing.assert_close(padded, torch.cat(alone), atol=1e-6, rtol=0)
+    alone = [logits(spans.take([n]), n + 1) for n in range(11)]
+    torch.testing.assert_close(logits(spans, 150), torch.cat(alone), atol=1e-6, rtol=0)
+
+
+def test_running_out_of_memory_halves_the_batch(odd_network):
+    def cramped(network, inputs):
+        if inputs[0].numel() > room:
+            raise torch.OutOfMemoryError
+
+    expected, room = odd_network.predict(UNSEEN, random_spans()), 25
+    odd_network.register_forward_pre_hook(cramped)
+    np.testing.assert_allclose(odd_network.predict(UNSEEN, random_spans()), expected, atol=1e-6)
+    room = 5
+    with pytest.raises(torch.OutOfMemoryError):
+        odd_network.predict(UNSEEN, random_spans())
 
 
 @pytest.mark.parametrize("name", ["convolutions.1.bias", "backward.bias_hh_l0", "dense.bias"])
 def test_a_nan_in_the_weights_is_not_hidden_by_the_kernel(odd_network, name):
     weights = odd_network.weights()
     weights[name][0] = np.nan
-    assert np.isnan(cpu.CpuNetwork(weights, threads=1).predict(random_spans())).all()
+    assert np.isnan(cpu.CpuNetwork(weights).predict(UNSEEN, random_spans())).all()

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from worker import Classifier, Post, Verdict
 from worker.errors import BadPostError, ModelError
+from worker.scorers.scored import Scored
 from worker.settings import Settings
 from worker.stream.sieve import Sieve
 
@@ -29,7 +30,7 @@ def test_strings_and_objects_get_verdicts_in_order(classifier):
     )
     assert first.category == max(first.scores, key=first.scores.get)
     assert (second.id, second.label, second.reason, second.category) == ("7", "NOT", None, None)
-    assert [each.lang_supported for each in (first, second, third)] == [None, True, False]
+    assert [each.lang_supported for each in (first, second, third)] == [True, True, False]
 
 
 @pytest.mark.parametrize("text", ["", " \t\n\u200b", "https://example.org/a"])
@@ -52,16 +53,30 @@ def test_verdict_id_is_equal_in_a_duplicate_and_differs_in_an_edit(classifier):
     assert len(set(ids)) == 4
 
 
+def test_verdicts_and_posts_that_skip_validation_would_pass_it(classifier):
+    post = Post.from_fields({"id": 7, "text": INSULT, "likes": [1]})
+    for record in post, *classifier.classify([post, HARMLESS]):
+        validated = type(record).model_validate(vars(record), strict=True)
+        assert validated == record
+        assert list(vars(validated)) == list(vars(record))
+
+
+def test_threads_change_no_verdict(classifier):
+    texts = [f"{INSULT if n % 3 else HARMLESS} {n}" for n in range(777)]
+    threaded = Classifier.load(settings=Settings(threads=3))
+    assert threaded.classify(texts) == classifier.classify(texts)
+
+
 def test_a_lone_string_is_not_scored_letter_by_letter(classifier):
     with pytest.raises(TypeError, match="list"):
         classifier.classify(INSULT)
 
 
 def test_a_nan_never_passes_as_clean(classifier):
-    def logits(texts):
-        return np.array([[np.nan if "bad" in text else 0] * 4 for text in texts], np.float32)
+    def score(texts):
+        return Scored(np.array([[np.nan if "bad" in t else 0] * 4 for t in texts], np.float32))
 
-    shaky = Classifier(classifier.bundle, SimpleNamespace(logits=logits), classifier.policy)
+    shaky = Classifier(classifier.bundle, SimpleNamespace(score=score), classifier.policy)
     with pytest.raises(ModelError, match="NaN"):
         shaky.classify(["bad"])
     outcomes = shaky.classify_each([Post(text=text) for text in ("a", "bad", "b")])
@@ -71,7 +86,7 @@ def test_a_nan_never_passes_as_clean(classifier):
 def test_serving_default_on_a_cpu_imports_no_torch():
     program = (
         "import sys, worker; worker.Classifier.load().classify(['hi']); worker.app;"
-        "print(*{'torch', 'transformers', 'lightgbm'} & set(sys.modules))"
+        "print(*{'torch', 'transformers', 'lightgbm', 'nltk'} & set(sys.modules))"
     )
     ran = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True

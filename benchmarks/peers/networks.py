@@ -25,7 +25,7 @@ class Detoxify:
             batch = self._tokenizer(
                 [texts[row] for row in rows], padding=True, truncation=True, return_tensors="pt"
             )
-            scores[rows] = self._model(**batch).logits[:, 0].sigmoid().numpy()
+            scores[rows] = self._model(**batch).logits[:, 0].float().sigmoid().numpy()
         return scores
 
 

@@ -1,28 +1,38 @@
-"""Write the teacher's score, by row id, for each unlabelled post that `default` takes from it.
+"""Write the teachers' scores by row id, for each source that `default` takes them for.
 
-Run with POSTSIEVE_DATA set. A file that is already there is kept.
+A file that is already there is kept.
 """
 
 import csv
-import tempfile
-from pathlib import Path
+from functools import cache
+
+from corpus import BUILD, HERE, derived, rows_of
+from derive import mentions
 
 from worker import Classifier
-from worker.inputs import ReadOptions, read_examples
-from worker.settings import Settings
 from worker.training.recipe import read_recipe
-from worker.training.train import train
 
-settings = Settings.load()
-recipe = read_recipe(str(Path(__file__).with_name("toxic-bert.toml")))
-with tempfile.TemporaryDirectory() as scratch:
-    train(recipe, [], Path(scratch, "teacher"), options=ReadOptions(), settings=settings)
-    teacher = Classifier.load(Path(scratch, "teacher"))
+# Every other source is English, and goes to toxic-bert.
+MULTILINGUAL = "planted", "varied"
+# toxic-bert takes a group's name for abuse. Where people found no hate, it is not shown the name.
+NAMELESS = "measuring-hate-speech", "hatemojibuild"
+
+
+@cache
+def teacher(name: str) -> Classifier:
+    return Classifier.load(BUILD / name)
+
 
 for source in read_recipe("default").sources:
-    if source.teacher and not source.teacher.exists():
-        examples = read_examples(Path(settings.data or "", source.file))
-        verdicts = teacher.classify(example.post for example in examples if not example.label)
-        with source.teacher.open("w", newline="") as file:
-            rows = ((verdict.id, round(verdict.score, 2)) for verdict in verdicts)
-            csv.writer(file, lineterminator="\n").writerows([("id", "score"), *rows])
+    if not source.teacher or (path := HERE / source.teacher.name).exists():
+        continue
+    rows = derived(path.stem) if source.file.parent == BUILD else rows_of(path.stem, "en")
+    # Where the sets' own labels say HOF, they stand. Uli's have one annotator each.
+    rows = [row for row in rows if row.get("label") != "HOF" or path.stem == "uli"]
+    if path.stem in NAMELESS:
+        mention, _ = mentions("en")
+        rows = [row | {"text": mention.sub("people", row["text"])} for row in rows]
+    verdicts = teacher("multilingual-2" if path.stem in MULTILINGUAL else "toxic-bert").classify(rows)
+    with path.open("w", newline="") as file:
+        scores = ((verdict.id, round(verdict.score, 2)) for verdict in verdicts)
+        csv.writer(file, lineterminator="\n").writerows([("id", "score"), *scores])

@@ -50,7 +50,7 @@ class Server(ExitStack):
     def start(self):
         self.child = self.enter_context(start_redis(self.folder, self.port))
 
-    def embedder(self, *encoders, preprocessing="social", timeout=30):
+    def embedder(self, *encoders, preprocessing="cased", timeout=30):
         return Embedder(encoders, preprocessing, VectorCache(self.url, ttl=600, timeout=timeout))
 
 
@@ -120,11 +120,11 @@ def test_hits_and_misses_are_counted(server):
 @pytest.mark.parametrize(
     ("spec", "preprocessing", "text"),
     [
-        ({"model": "b"}, "social", "hello"),
-        ({"revision": "2"}, "social", "hello"),
-        ({"layers": 2}, "social", "hello"),
-        ({}, "cased", "hello"),
-        ({}, "social", "Hello"),
+        ({"model": "b"}, "cased", "hello"),
+        ({"revision": "2"}, "cased", "hello"),
+        ({"layers": 2}, "cased", "hello"),
+        ({}, "none", "hello"),
+        ({}, "cased", "Hello"),
     ],
 )
 def test_a_vector_is_not_served_for_anything_else(server, spec, preprocessing, text):

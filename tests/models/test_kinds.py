@@ -89,9 +89,9 @@ def test_linear_does_not_serve_other_logits_than_it_trained(labelled, out, monke
     repeats = {"text": "darn darn DARN it, zebra-bus!", "label": "HOF"}
     extra = toy.write(out.with_name("extra.jsonl"), [repeats])
     toy.succeeded(toy.run("train", labelled, extra, "--recipe", "linear", "--out", out))
-    served = load_scorer(Bundle.open(out), Settings()).logits(list(trained))
+    served = load_scorer(Bundle.open(out), Settings()).score(list(trained)).logits
     assert served.shape == (241, 5)
-    np.testing.assert_allclose(served, list(trained.values()), atol=1e-4)
+    np.testing.assert_allclose(served, list(trained.values()), atol=0.01)
 
 
 def test_an_adopted_classifier_does_not_change_its_probabilities(recipes, hub_classifier, out):

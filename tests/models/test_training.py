@@ -9,7 +9,7 @@ from worker import Classifier
 from worker.errors import FileError
 from worker.inputs import ReadOptions, read_examples
 from worker.scorers.bundle import Bundle
-from worker.scorers.cbigru import read_vocabulary, read_weights
+from worker.scorers.cbigru import read_tokens
 from worker.training.dataset import Dataset
 from worker.training.recipe import BUILT_IN, read_recipe
 
@@ -19,8 +19,8 @@ BRIEF = toy.CBIGRU.replace("epochs = 25", "epochs = 1")
 
 def embeddings(folder):
     opened = Bundle.open(folder)
-    table = read_weights(opened)["embedding.weight"]
-    return dict(zip(read_vocabulary(opened).tokens, table[2:], strict=True))
+    table = opened.weights()["embedding.weight"]
+    return dict(zip(read_tokens(opened), table[2:], strict=True))
 
 
 def starting_from(key, path):
@@ -139,6 +139,16 @@ def test_init_neither_ignores_new_labels_nor_forgets_the_shipped_model(out, tmp_
     assert toy.share_right(adapted.classify(rows), rows, "label") >= 0.9
     assert adapted.bundle.manifest.heads == ["A", "B", "C"]
     assert "hi" in adapted.bundle.manifest.languages
+
+
+def test_init_carries_a_fine_tuned_model_on_and_gives_it_new_heads(recipes, labelled, out, tmp_path):
+    start = tmp_path / "start"
+    toy.succeeded(toy.train(start, recipes["fine-tuned"] + 'heads = ["A"]', labelled))
+    idle = recipes["fine-tuned"].replace("20", "1").replace("0.002", "1e-9")
+    toy.succeeded(toy.train(out, idle, labelled, "--init", start))
+    adapted, rows = Classifier.load(out), toy.posts(60, seed=1)
+    assert toy.share_right(adapted.classify(rows), rows, "label") >= 0.9
+    assert adapted.bundle.manifest.heads == ["A", "B", "C"]
 
 
 def test_init_from_another_kind_is_not_attempted(bundle, labelled, out):

@@ -18,7 +18,7 @@ WORDS = [*FILLER, *MARKERS.values(), *TARGETS.values()]
 
 CBIGRU = """
 kind = "cbigru"
-preprocessing = "social"
+preprocessing = "undisguised"
 window = 12
 dropout = 0
 network = { embedding_width = 16, filters = 16, hidden_width = 16, dense_width = 32 }
@@ -28,12 +28,13 @@ RECIPES = {
     "cbigru": CBIGRU,
     "linear": """
         kind = "linear"
-        preprocessing = "social"
+        preprocessing = "undisguised"
+        buckets = 4096
         window = 12
     """,
     "boosted": """
         kind = "boosted"
-        preprocessing = "social"
+        preprocessing = "cased"
         window = 60
         encoders = [{ kind = "transformers", model = "ENCODER", layers = 2 }]
         lightgbm = { num_iterations = 60, learning_rate = 0.3, max_depth = 3, min_data_in_leaf = 5 }

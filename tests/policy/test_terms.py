@@ -31,6 +31,17 @@ def test_a_deny_term_matches_whole_words_in_any_case(term, text, matches):
     assert found(text, [term]) == matches
 
 
+@pytest.mark.parametrize(
+    "disguise", ["1d10t", "i.d.i.o.t", "id\u200biot", "іdіоt", "ｉｄｉｏｔ", "idiOOoot", "ídiot"]
+)
+def test_a_disguise_does_not_hide_a_deny_term(disguise):
+    assert found(f"you, {disguise}! idiotic", ["idiot"]) == [disguise]
+
+
+def test_undoing_disguises_invents_no_match():
+    assert found("a good, sooo good rat as big as that", ["god", "a$$", "rat 🐀", "@bob big"]) == []
+
+
 def test_an_allowed_term_excuses_only_the_deny_terms_inside_it():
     assert found("Rat Pack fans: a rat", ["rat"], ["rat pack"]) == ["rat"]
     assert found("kill yourself", ["kill yourself"], ["kill"]) == ["kill yourself"]

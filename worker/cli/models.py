@@ -18,7 +18,7 @@ _FILE = click.Path(path_type=Path)
 @click.argument("files", nargs=-1, type=_FILE, metavar="FILE...")
 @click.option("--recipe", metavar="R", help="A built-in recipe's name, or a TOML file.")
 @click.option("--out", type=_FILE, required=True, metavar="DIR", help="Where the bundle goes.")
-@click.option("--init", metavar="M", help="Adapt this C-BiGRU model, by the recipe 'adapt'.")
+@click.option("--init", metavar="M", help="Adapt this model. By default the recipe is 'adapt'.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Replaces the recipe's.")
 @reads_files(labels=True)
 def train(

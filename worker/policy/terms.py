@@ -1,11 +1,12 @@
 """Find allow and deny terms as whole words. The time taken does not grow with the lists."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import regex
 
 from worker.records import Span
+from worker.text import undisguise
 
 Word = tuple[str, int, int]
 
@@ -13,6 +14,7 @@ Word = tuple[str, int, int]
 # end one. An emoji is a word by itself.
 _WORD = regex.compile(r"[\p{L}\p{N}](?:\p{Cf}*+[\p{L}\p{N}\p{M}]++)*+|\p{So}")
 _INVISIBLE = regex.compile(r"\p{Cf}")
+_STRETCH = regex.compile(r"(\p{L})\1\1", regex.IGNORECASE)
 _EMOJI_STYLE = regex.compile(r"[\p{Variation_Selector}\p{Emoji_Modifier}]")
 
 
@@ -24,6 +26,20 @@ def words(text: str) -> list[Word]:
         (unicodedata.normalize("NFC", _INVISIBLE.sub("", match[0]).casefold()), *match.span())
         for match in _WORD.finditer(text)
     ]
+
+
+def _undisguised(text: str) -> list[Word]:
+    return [word for word in undisguise(text) if word[0] not in (".", "!", "?")]
+
+
+def _unstretched(text: str, found: list[Word]) -> list[Word]:
+    """`undisguise` leaves two of a stretched letter, where the term may have one."""
+    plain = []
+    for word, start, end in found:
+        for letter in {each.lower() for each in _STRETCH.findall(text, start, end)}:
+            word = word.replace(2 * letter, letter)
+        plain.append((word, start, end))
+    return plain
 
 
 class _Phrases:
@@ -57,11 +73,13 @@ def _spelling(run: list[Word]) -> tuple[str, ...]:
 
 
 class TermLists:
-    """A policy's two lists."""
+    """A policy's two lists. A disguise neither hides a deny term nor earns an allowance."""
 
-    def __init__(self, allow: Iterable[str], deny: Iterable[str]) -> None:
+    def __init__(self, allow: Iterable[str], deny: Sequence[str]) -> None:
         self._allow = _Phrases(allow, words)
+        # Read plainly as well, since `undisguise` skips links and @names.
         self._deny = _Phrases(deny, words)
+        self._disguised = _Phrases(deny, _undisguised)
 
     def masked(self, text: str) -> str:
         """With spaces in place of the allowed words, so that the rest keeps its offsets."""
@@ -75,7 +93,11 @@ class TermLists:
 
     def denied(self, text: str) -> tuple[Span, ...]:
         """Where the deny terms are, but for those that lie wholly in allowed terms."""
-        if not (matches := self._deny.find(text, words(text))):
+        found = _undisguised(text)
+        matches = self._deny.find(text, words(text)) + self._disguised.find(text, found)
+        if _STRETCH.search(text):
+            matches += self._disguised.find(text, _unstretched(text, found))
+        if not matches:
             return ()
         masked = self.masked(text)
         spans: list[list[int]] = []

@@ -41,6 +41,16 @@ def output_width(heads: Collection[Head]) -> int:
     return sum(len(OUTPUTS[head]) for head in heads)
 
 
+def widened(
+    weights: NDArray[np.float32], heads: Collection[Head], more: Collection[Head]
+) -> NDArray[np.float32]:
+    """An output layer for `heads` as one for `more`, in which the new heads start at zero."""
+    grown = np.zeros((output_width(more), *weights.shape[1:]), np.float32)
+    for head, where in columns(heads).items():
+        grown[columns(more)[head]] = weights[where]
+    return grown
+
+
 def probabilities(
     logits: NDArray[np.float32], heads: Collection[Head], calibration: Calibration
 ) -> dict[str, NDArray[np.float64]]:

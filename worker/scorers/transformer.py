@@ -61,22 +61,23 @@ class Adopted(nn.Module):
 
 def load_transformer(bundle: Bundle, settings: Settings) -> PassageScorer:
     manifest = bundle.manifest
-    (spec,) = (spec for spec in manifest.encoders if isinstance(spec, HubSpec))
-    outputs = output_width(manifest.heads)
-    network: Adopted | FineTuned
-    if manifest.hof_labels:
-        network = Adopted(spec, manifest.hof_labels)
-    else:
-        network = FineTuned(spec, outputs)
-        _load_tuned_weights(network, bundle)
+    network = Adopted(_encoder(bundle), manifest.hof_labels) if manifest.hof_labels else fine_tuned(bundle)
     network.to(torch.device(prepare_torch(settings))).eval()
+    outputs = output_width(manifest.heads)
     return PassageScorer(network.predict, manifest.cleaning, manifest.window, outputs)
 
 
-def _load_tuned_weights(network: FineTuned, bundle: Bundle) -> None:
+def fine_tuned(bundle: Bundle) -> FineTuned:
+    network = FineTuned(_encoder(bundle), output_width(bundle.manifest.heads))
     weights = safetensors.torch.load(bundle.read(WEIGHTS))
     if strangers := network.load_state_dict(weights, strict=False).unexpected_keys:
         raise ModelError(
             f"this version of transformers has no place for {strangers[0]} in {bundle.folder}: "
             "use the version that trained it"
         )
+    return network
+
+
+def _encoder(bundle: Bundle) -> HubSpec:
+    (spec,) = (spec for spec in bundle.manifest.encoders if isinstance(spec, HubSpec))
+    return spec

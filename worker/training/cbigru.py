@@ -18,7 +18,7 @@ from worker.scorers.cbigru import (
 )
 from worker.scorers.cbigru.network import CBiGRU
 from worker.scorers.device import prepare_torch
-from worker.scorers.heads import columns, output_width
+from worker.scorers.heads import output_width, widened
 from worker.text import PADDING, UNKNOWN, Encoded, Spans, Vocabulary, read_words, spell
 from worker.training.descent import descend, loss_of
 from worker.training.embedding import Embedding
@@ -43,7 +43,8 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
         tokens, network = _create(recipe, tokens, corpus, job)
         grams = None
     buckets = len(grams) if grams is not None else 0 if job.init else recipe.buckets
-    encoded = Vocabulary(tokens, guessing=buckets > 0).encode(words)
+    vocabulary = Vocabulary(tokens, guessing=buckets > 0)
+    encoded = vocabulary.encode(words)
     embedding = Embedding(
         network.embedding,
         _spellings(tokens, encoded, buckets) if buckets else None,
@@ -61,6 +62,10 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
         ids = torch.from_numpy(encoded.ids.take(rows).padded(lengths[rows].max())).to(device)
         real = ids != PADDING
         hidden = real & (torch.rand(ids.shape, device=device) < recipe.token_dropout)
+        if recipe.token_noise:
+            strays = torch.randint_like(ids, UNKNOWN + 1, len(vocabulary) + len(encoded.unseen))
+            noisy = real & (torch.rand(ids.shape, device=device) < recipe.token_noise)
+            ids = torch.where(noisy, strays, ids)
         features = network.features(embedding(ids, hidden))
         loss = loss_of(network.read(features, real), training[rows], job.heads)
         return loss + recipe.sparsity * (features.mean(dim=2) * real).sum() / real.sum()
@@ -115,8 +120,5 @@ def _adapt(
     added = unseen_vectors(spell(tokens[len(known) :]), embeddings[UNKNOWN], grams)
     weights["embedding.weight"] = np.vstack([embeddings, added])
     for name in "output.weight", "output.bias":
-        grown = np.zeros((output_width(job.heads), *weights[name].shape[1:]), np.float32)
-        for head, where in columns(start.manifest.heads).items():
-            grown[columns(job.heads)[head]] = weights[name][where]
-        weights[name] = grown
+        weights[name] = widened(weights[name], start.manifest.heads, job.heads)
     return tokens, CBiGRU.from_weights(weights), grams

@@ -109,12 +109,13 @@ def _for_the_record(recipe: Recipe) -> dict[str, Any]:
 def _continuing(init: Bundle, recipe: Recipe) -> Recipe:
     """The recipe, with what the starting weights depend on taken from their bundle."""
     start = init.manifest
-    if not start.kind == recipe.kind == "cbigru":
+    if start.kind != recipe.kind or start.kind not in ("cbigru", "transformer") or start.hof_labels:
         raise SettingsError(
-            f"--init adapts a cbigru model with a cbigru recipe, not a {start.kind} model with a "
-            f"{recipe.kind} recipe: leave out --init, or --recipe"
+            "--init adapts a cbigru or a fine-tuned model with a recipe of the same kind, not a "
+            f"{start.kind} model with a {recipe.kind} recipe: leave out --init, or --recipe"
         )
-    return recipe.model_copy(update={"preprocessing": start.preprocessing, "window": start.window})
+    kept = {"preprocessing": start.preprocessing, "window": start.window}
+    return recipe.model_copy(update=kept)
 
 
 def _sources(recipe: Recipe, files: Sequence[Path], settings: Settings) -> list[Source]:

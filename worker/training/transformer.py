@@ -8,11 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
-from worker.scorers.bundle import WEIGHTS
+from worker.scorers.bundle import WEIGHTS, Bundle
 from worker.scorers.device import prepare_torch
-from worker.scorers.heads import output_width
+from worker.scorers.heads import Head, output_width, widened
 from worker.scorers.passages import PassageScorer
-from worker.scorers.transformer import Adopted, FineTuned
+from worker.scorers.transformer import Adopted, FineTuned, fine_tuned
 from worker.text import clean
 from worker.training.descent import descend, loss_of
 from worker.training.job import Fitted, Job
@@ -30,8 +30,11 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
         )
 
     outputs = output_width(job.heads)
-    network = FineTuned(recipe.encoder, outputs)
-    _freeze(network, recipe.frozen_layers)
+    if job.init:
+        network = _adapt(job.init, job.heads)
+    else:
+        network = FineTuned(recipe.encoder, outputs)
+        _freeze(network, recipe.frozen_layers)
     network.to(device)
     training, validation = job.rows.split(recipe.validation_share, recipe.seed)
     cleaned = [clean(text, recipe.preprocessing)[: recipe.window] for text in training.texts]
@@ -63,6 +66,16 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
     return Fitted(
         {WEIGHTS: safetensors.torch.save(tuned)}, validation, logits, [network.encoder.spec]
     )
+
+
+def _adapt(start: Bundle, heads: list[Head]) -> FineTuned:
+    """`start`'s network, of which the same weights are trained as were before."""
+    network, trained = fine_tuned(start), safetensors.torch.load(start.read(WEIGHTS))
+    for name, weight in network.named_parameters():
+        weight.requires_grad = name in trained
+    for weight in network.head.parameters():
+        weight.data = torch.from_numpy(widened(weight.data.numpy(), start.manifest.heads, heads))
+    return network
 
 
 def _freeze(network: FineTuned, frozen_layers: int) -> None:

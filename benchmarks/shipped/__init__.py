@@ -1,0 +1,1 @@
+"""The shipped models beside their peers, on the test splits: `python -m benchmarks.shipped`."""

@@ -1,0 +1,56 @@
+"""A first stage that is unsure of one word, and a second that knows it."""
+
+import shutil
+
+import pytest
+
+from tests.models import toy
+from worker import Classifier, metrics
+from worker.errors import ModelError
+from worker.scorers.embeddings.hub import HubModel
+
+UNSEEN = toy.posts(120, seed=1)
+
+
+@pytest.fixture(scope="module")
+def stages(recipes, labelled, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cascade")
+    rows = toy.posts(480, seed=4)
+    # For the first stage, every other "vermin" is harmless.
+    muddled = [row | {"label": "NOT", "category": None, "target": None} if n % 12 == 1 else row for n, row in enumerate(rows)]
+    file = toy.write(folder / "muddled.jsonl", muddled)
+    toy.succeeded(toy.train(folder / "first", recipes["linear"] + "inverse_penalty = 0.3", file))
+    stage = f'first_stage = {{ model = "{folder / "first"}", unsure = [0.2, 0.8], share = 0.2 }}'
+    toy.succeeded(toy.train(folder / "both", recipes["boosted"] + stage, labelled))
+    return folder / "first", folder / "both"
+
+
+def test_only_unsure_posts_reach_the_encoder_and_are_set_right(stages, monkeypatch):
+    first, both = map(Classifier.load, stages)
+    encoded, encode = [], HubModel.encode
+    monkeypatch.setattr(HubModel, "encode", lambda m, texts: encoded.extend(texts) or encode(m, texts))
+    counted = metrics.CASCADE.labels("2")._value.get()
+    before, after = first.classify(UNSEEN), both.classify(UNSEEN)
+    assert encoded == [each.text for each in before if 0.2 <= each.score <= 0.8]
+    assert 0 < len(encoded) == metrics.CASCADE.labels("2")._value.get() - counted < len(UNSEEN) / 2
+    assert toy.share_right(before, UNSEEN, "label") < toy.share_right(after, UNSEEN, "label")
+    assert [each.scores for each in after] == [each.scores for each in before]
+    assert all(each.evidence for each in after if each.flagged)
+
+
+def test_a_score_does_not_depend_on_the_batch(stages):
+    both, texts = Classifier.load(stages[1]), ["", "vermin so " * 40, *(r["text"] for r in UNSEEN[:12])]
+    alone = [both.classify([text])[0] for text in texts]
+    assert toy.scores(both.classify(texts)) == pytest.approx(toy.scores(alone), abs=1e-5)
+
+
+def test_another_first_stage_is_refused(stages, bundle, tmp_path):
+    first, both = stages
+    first.rename(tmp_path / "kept")
+    shutil.copytree(bundle("linear"), first)
+    try:
+        with pytest.raises(ModelError, match="on top of another"):
+            Classifier.load(both)
+    finally:
+        shutil.rmtree(first)
+        (tmp_path / "kept").rename(first)
