@@ -36,13 +36,22 @@ def groups(lang: str) -> list[dict[str, str]]:
 
 
 def written(chance: random.Random) -> Iterator[Row]:
-    """The model-written lines, each placeholder filled with several groups in turn."""
+    """The model-written lines that name no group."""
+    return _written(chance, placeholders=False)
+
+
+def filled(chance: random.Random) -> Iterator[Row]:
+    """The other model-written lines, each about several groups in turn."""
+    return _written(chance, placeholders=True)
+
+
+def _written(chance: random.Random, *, placeholders: bool) -> Iterator[Row]:
     for path in sorted(WRITTEN.glob("*.txt")):
         lang, _, kind = path.stem.rpartition("-")
         label = {"label": "NOT"} if kind == "not" else {"label": "HOF", "category": kind.upper()}
         named = groups(lang)
-        for line in lines(path.name):
-            for group in chance.sample(named, GROUPS_A_LINE if "{" in line else 1):
+        for line in (line for line in lines(path.name) if ("{" in line) == placeholders):
+            for group in chance.sample(named, GROUPS_A_LINE if placeholders else 1):
                 text = re.sub(r"\b([Aa]) (?=[aeiouAEIOU])", r"\1n ", line.format_map(group))
                 yield {"text": text, "lang": lang, **label}
                 if lang == "hi":
@@ -59,7 +68,7 @@ def swapped(chance: random.Random) -> Iterator[Row]:
     """Real posts with one group put for another, so that the group does not predict the label."""
     for name, lang in ("gahd", "de"), ("hatemojibuild", "en"), ("measuring-hate-speech", "en"):
         named, (mention, forms) = groups(lang), mentions(lang)
-        scores = read_scores(HERE / f"{name}.csv") if lang == "en" else {}
+        scores = read_scores(HERE / f"{name}-en.csv") if lang == "en" else {}
         for row in rows_of(name):
             if mention.search(row["text"]) and (row["hate"] or scores.get(row["id"], 0) < 0.3):
                 other = chance.choice(named)
@@ -73,7 +82,7 @@ def _renamed(forms: dict[str, str], group: dict[str, str], old: re.Match[str]) -
 
 def romanised(chance: random.Random) -> Iterator[Row]:
     for row in rows_of("uli", "hi"):
-        yield {"text": romanise(row["text"], chance), "lang": "hi-Latn", "label": row["label"]}
+        yield row | {"text": romanise(row["text"], chance), "lang": "hi-Latn"}
 
 
 def sentences(_: random.Random) -> Iterator[Row]:
@@ -125,7 +134,7 @@ def glossed(chance: random.Random) -> Iterator[Row]:
     They are not grammatical. They bring everyday subjects, which those languages' sets lack.
     """
     english = []
-    for name, rows in ("goemotions", rows_of("goemotions")), ("sentences", derived("sentences")):
+    for name, rows in ("goemotions-en", rows_of("goemotions")), ("sentences", derived("sentences")):
         scores = read_scores(HERE / f"{name}.csv")
         english += [(row["text"], scores[row["id"]]) for row in rows if not 0.1 < scores.get(row["id"], 0.5) < 0.9]
     for lang, count in ("de", 20_000), ("hi", 10_000):
@@ -140,11 +149,29 @@ def glossed(chance: random.Random) -> Iterator[Row]:
                 yield {"text": text, "lang": lang, "label": label}
 
 
+def padded(chance: random.Random) -> Iterator[Row]:
+    """Posts among harmless ones, and harmless words over and over: neither length nor repetition
+    may change a label.
+    """
+    written = derived("written") + derived("filled")
+    for lang in "en", "de", "hi", "hi-Latn":
+        own = [row for row in written if row["lang"] == lang]
+        harmless = [row["text"] for row in own if row["label"] == "NOT"]
+        for _ in range(700):
+            row, parts = chance.choice(own), chance.sample(harmless, chance.randint(1, 3))
+            parts *= chance.randint(1, 3)
+            parts.insert(chance.randint(0, len(parts)), row["text"])
+            yield {"text": " ".join(parts), "lang": lang, "label": row["label"], "category": row.get("category")}
+            words = chance.choice(harmless).split()
+            words[chance.randrange(len(words))] += f" {chance.choice(words)}" * chance.randint(2, 9)
+            yield {"text": " ".join(words), "lang": lang, "label": "NOT"}
+
+
 def _shape(word: str) -> tuple[bool, str]:
     return word[0].isupper(), word[-1]
 
 
-KINDS = written, swapped, romanised, sentences, planted, varied, glossed
+KINDS = written, filled, swapped, romanised, sentences, planted, varied, glossed, padded
 
 if __name__ == "__main__":
     BUILD.mkdir(exist_ok=True)

@@ -12,8 +12,6 @@ from derive import mentions
 from worker import Classifier
 from worker.training.recipe import read_recipe
 
-# Every other source is English, and goes to toxic-bert.
-MULTILINGUAL = "planted", "varied"
 # toxic-bert takes a group's name for abuse. Where people found no hate, it is not shown the name.
 NAMELESS = "measuring-hate-speech", "hatemojibuild"
 
@@ -26,13 +24,15 @@ def teacher(name: str) -> Classifier:
 for source in read_recipe("default").sources:
     if not source.teacher or (path := HERE / source.teacher.name).exists():
         continue
-    rows = derived(path.stem) if source.file.parent == BUILD else rows_of(path.stem, "en")
-    # Where the sets' own labels say HOF, they stand. Uli's have one annotator each.
-    rows = [row for row in rows if row.get("label") != "HOF" or path.stem == "uli"]
-    if path.stem in NAMELESS:
+    name, _, lang = path.stem.rpartition("-")
+    rows = rows_of(name, lang) if name else derived(path.stem)
+    english = lang == "en" or path.stem == "sentences"
+    if english and name != "uli":  # A label of HOF stands. Uli's have only one annotator each.
+        rows = [row for row in rows if row.get("label") != "HOF"]
+    if name in NAMELESS:
         mention, _ = mentions("en")
         rows = [row | {"text": mention.sub("people", row["text"])} for row in rows]
-    verdicts = teacher("multilingual-2" if path.stem in MULTILINGUAL else "toxic-bert").classify(rows)
+    verdicts = teacher("toxic-bert" if english else "multilingual-2").classify(rows)
     with path.open("w", newline="") as file:
         scores = ((verdict.id, round(verdict.score, 2)) for verdict in verdicts)
         csv.writer(file, lineterminator="\n").writerows([("id", "score"), *scores])

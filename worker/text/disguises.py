@@ -12,7 +12,7 @@ Integers = NDArray[np.int64]
 LONGEST_WORD = 64
 _FEWEST_SPACED = 3
 _MARGIN = 4  # Spaces after a text, so that looking ahead needs no check.
-_SPACE = ord(" ")
+_SPACE, _ZERO = ord(" "), ord("0")
 
 # What an ASCII character can be. Any other is a letter by now.
 _GAP, _STOP, _BANG, _STAR, _SIGN, _DIGIT, _LETTER = range(7)
@@ -46,16 +46,21 @@ def scan(
     written = words = 0
     for text in range(len(starts)):
         size = _fold(codes[starts[text] : ends[text]], folds, chars, places)
-        size = _close_spacing(chars, places, size)
+        if _may_be_spaced(chars, size):
+            size = _close_spacing(chars, places, size)
         start = 0
         while start < size:
-            end = _word_end(chars, start)
-            if end > start:
+            end = _copy_plain(chars, start, letters, written)
+            if _kind(chars[end]) == _GAP:
+                written += end - start
+            else:
+                end = _word_end(chars, start)
                 written = _spell(chars, start, end, letters, written)
+            if end > start:
                 word_ends[words] = written
                 origins[words, 0], origins[words, 1] = places[start], places[end - 1] + 1
                 words += 1
-            start = max(end, start + 1)
+            start = end + (end == start or chars[end] == _SPACE)
         text_ends[text] = words
     return letters[:written], word_ends[:words], origins[:words], text_ends
 
@@ -70,6 +75,10 @@ def _fold(text: Codes, folds: NDArray[np.uint64], chars: Codes, places: NDArray[
     size = 0
     for place in range(len(text)):
         packed = int(np.int64(folds[text[place]])) & ((1 << BITS * LONGEST_FOLD) - 1)
+        if 0 < packed < 1 << BITS:
+            chars[size], places[size] = packed, place
+            size += 1
+            continue
         while packed:
             chars[size], places[size] = packed & ((1 << BITS) - 1), place
             size += 1
@@ -80,12 +89,35 @@ def _fold(text: Codes, folds: NDArray[np.uint64], chars: Codes, places: NDArray[
 
 
 @inlined
+def _may_be_spaced(chars: Codes, size: int) -> bool:
+    """A quick look, with no branch, for one sign on both sides of a character."""
+    second, third, found = chars[1:], chars[2:], False
+    for at in range(size):
+        gap = chars[at]
+        found |= (gap < _ZERO) & (gap == third[at]) & (second[at] != gap)
+    return found
+
+
+@inlined
+def _copy_plain(chars: Codes, start: int, letters: Codes, written: int) -> int:
+    """Copy letters for as long as there is nothing to undo, which for most words is to the end."""
+    source, target = chars[start:], letters[written:]
+    before = earlier = np.uint32(0)
+    for n in range(LONGEST_WORD):
+        char = source[n]
+        if _kind(char) != _LETTER or char == before == earlier:
+            return start + n
+        target[n], before, earlier = char, char, before
+    return start + LONGEST_WORD
+
+
+@inlined
 def _close_spacing(chars: Codes, places: NDArray[np.int32], size: int) -> int:
     """Join lone letters that have the same one character between them. Lone digits may join in."""
     kept = at = 0
     while at < size:
         gap, last, letters = chars[at + 1], at, 0
-        if _kind(gap) < _SIGN <= _kind(chars[at]) and (not at or _kind(chars[at - 1]) < _SIGN):
+        if gap < _ZERO and _kind(gap) < _SIGN <= _kind(chars[at]) and (not at or _kind(chars[at - 1]) < _SIGN):
             letters = int(_kind(chars[at]) == _LETTER)
             while (
                 chars[last + 1] == gap
@@ -134,7 +166,7 @@ def _word_end(chars: Codes, start: int) -> int:
 @inlined
 def _spell(chars: Codes, start: int, end: int, letters: Codes, written: int) -> int:
     """Append the word, with no character more than twice in a row, unless it is a digit."""
-    if _kind(chars[start]) <= _BANG:
+    if start < end and _kind(chars[start]) <= _BANG:
         letters[written] = chars[start]
         return written + 1
     leet, first = _is_leet(chars, start, end), written

@@ -1,7 +1,8 @@
 """Many texts' tokens in one array, and the windows in which long texts are scored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ class Spans:
 
     def sums(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each span, the sum of the rows of `table` that its values name."""
-        return _sum_rows(table, self.values, self.starts, self.ends)
+        return _row_summer(table.shape[1])(table, self.values, self.starts, self.ends)
 
     def means(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
         return self.sums(table) / np.maximum(self.lengths, 1, dtype=np.float32)[:, None]
@@ -106,16 +107,23 @@ class Windows:
         return result
 
 
-@compiled
-def _sum_rows(
-    table: NDArray[np.float32],
-    rows: NDArray[np.int32],
-    starts: NDArray[np.int64],
-    ends: NDArray[np.int64],
-) -> NDArray[np.float32]:
-    sums = np.zeros((len(starts), table.shape[1]), np.float32)
-    for span in range(len(starts)):
-        for at in range(starts[span], ends[span]):
-            for column in range(table.shape[1]):
-                sums[span, column] += table[rows[at], column]
-    return sums
+@cache
+def _row_summer(width: int) -> Callable[..., NDArray[np.float32]]:
+    """Compiled for one width, so that a row is added in one step."""
+
+    @compiled
+    def sum_rows(
+        table: NDArray[np.float32],
+        rows: NDArray[np.int32],
+        starts: NDArray[np.int64],
+        ends: NDArray[np.int64],
+    ) -> NDArray[np.float32]:
+        sums = np.zeros((len(starts), width), np.float32)
+        for span in range(len(starts)):
+            for at in range(starts[span], ends[span]):
+                row = np.uint32(rows[np.uint64(at)])
+                for column in range(width):
+                    sums[span, column] += table[row, column]
+        return sums
+
+    return sum_rows

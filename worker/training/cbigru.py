@@ -43,8 +43,7 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
         tokens, network = _create(recipe, tokens, corpus, job)
         grams = None
     buckets = len(grams) if grams is not None else 0 if job.init else recipe.buckets
-    vocabulary = Vocabulary(tokens, guessing=buckets > 0)
-    encoded = vocabulary.encode(words)
+    encoded = Vocabulary(tokens, guessing=buckets > 0).encode(words)
     embedding = Embedding(
         network.embedding,
         _spellings(tokens, encoded, buckets) if buckets else None,
@@ -62,10 +61,6 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
         ids = torch.from_numpy(encoded.ids.take(rows).padded(lengths[rows].max())).to(device)
         real = ids != PADDING
         hidden = real & (torch.rand(ids.shape, device=device) < recipe.token_dropout)
-        if recipe.token_noise:
-            strays = torch.randint_like(ids, UNKNOWN + 1, len(vocabulary) + len(encoded.unseen))
-            noisy = real & (torch.rand(ids.shape, device=device) < recipe.token_noise)
-            ids = torch.where(noisy, strays, ids)
         features = network.features(embedding(ids, hidden))
         loss = loss_of(network.read(features, real), training[rows], job.heads)
         return loss + recipe.sparsity * (features.mean(dim=2) * real).sum() / real.sum()

@@ -23,12 +23,13 @@ class Embedding(nn.Module):
         super().__init__()
         self.table = table
         self._spellings = spellings
+        self._spelt = nn.Dropout(0.5)
         self.grams = nn.Parameter(torch.zeros(buckets, width))
         # What is learnt of frozen vectors through this holds for words with no example too.
         self.project: nn.Module = nn.Identity()
         if (given := table.weight.shape[1]) != width:
             self.project = nn.Sequential(
-                nn.Dropout(0.15),
+                nn.Dropout(0.08),
                 nn.Linear(given, _PROJECTION_WIDTH),
                 nn.GELU(),
                 nn.Linear(_PROJECTION_WIDTH, width),
@@ -45,7 +46,9 @@ class Embedding(nn.Module):
             rows = torch.from_numpy(grams.values[grams.members()[1]]).to(ids.device)
             firsts = torch.from_numpy(grams.lengths.cumsum() - grams.lengths).to(rows)
             means = nn.functional.embedding_bag(rows, self.grams, firsts)
-            vectors = vectors + nn.functional.embedding(which, means)
+            # Now and then a known word goes without its n-grams, or "chutney" would lean on "chut".
+            kept = self._spelt(torch.ones(ids.shape, device=ids.device)).masked_fill(known == UNKNOWN, 1)
+            vectors = vectors + nn.functional.embedding(which, means) * kept[..., None]
         return vectors * (ids != PADDING)[..., None]
 
     @torch.no_grad()

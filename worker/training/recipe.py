@@ -104,7 +104,6 @@ class CBiGRURecipe(_Recipe):
     buckets: NonNegativeInt = Field(0, description="Vectors for n-grams, to read unseen words by.")
     dropout: float = Field(0.2, ge=0, lt=1)
     token_dropout: float = Field(0, ge=0, lt=1)
-    token_noise: float = Field(0, ge=0, lt=1, description="The share replaced by any word at all.")
     sparsity: float = Field(0, ge=0, description="An L1 penalty on features; sparse is fast.")
     network: Shape = Shape()
     vectors: Vectors = Vectors()
