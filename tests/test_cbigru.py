@@ -33,9 +33,13 @@ def as_if_on_a_gpu(classifier, monkeypatch):
     return Classifier.load
 
 
-def test_the_kernel_agrees_with_torch_on_real_posts(classifier, real_texts, as_if_on_a_gpu, monkeypatch):
+def test_the_kernel_agrees_with_torch_on_real_posts(
+    classifier, real_texts, as_if_on_a_gpu, monkeypatch
+):
     monkeypatch.setattr(CBiGRU, "half", lambda network: network)
-    kernel, network = (each._scorer.score(real_texts).logits for each in (classifier, as_if_on_a_gpu()))
+    kernel, network = (
+        each._scorer.score(real_texts).logits for each in (classifier, as_if_on_a_gpu())
+    )
     assert kernel[:, 0].max() > 2
     assert (kernel != network).any()
     np.testing.assert_allclose(kernel, network, atol=1e-4, rtol=0)

@@ -61,6 +61,13 @@ def test_verdicts_and_posts_that_skip_validation_would_pass_it(classifier):
         assert list(vars(validated)) == list(vars(record))
 
 
+@pytest.mark.parametrize("number", [2**63, -(2**70), 1e-7, 1e22])
+def test_a_verdict_is_written_as_pydantic_would_write_it(classifier, number):
+    [verdict] = classifier.classify([{"text": f"{INSULT}\x00ä😀", "number": number}])
+    assert json.loads(verdict.to_json()) == json.loads(verdict.model_dump_json())
+    assert json.loads(verdict.to_json())["meta"] == {"number": number}
+
+
 def test_threads_change_no_verdict(classifier):
     texts = [f"{INSULT if n % 3 else HARMLESS} {n}" for n in range(777)]
     threaded = Classifier.load(settings=Settings(threads=3))

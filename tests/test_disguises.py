@@ -39,6 +39,7 @@ def test_a_disguise_is_undone(disguised):
         ("👨\u200d👩\u200d👧ok🖕🏽", "👨 👩 👧 ok 🖕"),
         ("https://t.co/x,idiot http://a.b/cगधा awww.so www.a.b", "idiot गधा aww . so"),
         ("<you idiot> <fool>", "you idiot fool"),
+        ("b l ö d e r S-c-h-e-i-ß", "bloeder scheiss"),
         ("you a f.o.o.l, y o u  a r e", "you a fool you are"),
     ],
 )

@@ -41,8 +41,8 @@ def test_a_declared_language_stands_and_sets_the_threshold(classifier):
     ("before", "rude", "after"),
     [
         ("😀 &amp; @ann The bus is late, you ", "1d\u200b10t", ", so walk."),
-        ("Der Bus kommt um neun, du ", "Arschloch", "."),
-        ("The bus leaves at nine. " * 500 + "You ", "asshole", ""),
+        ("Geh weg, du ", "Arschloch", "."),
+        ("The bus leaves at nine. " * 500 + "You ", "motherfucker", ""),
     ],
 )
 def test_evidence_marks_the_word_in_the_original_text(light, before, rude, after):
@@ -74,6 +74,8 @@ def test_default_gets_the_reported_cases_right(classifier, data_dir):
 def test_the_shipped_bundles_fit_together_in_30_mb_and_learnt_from_open_data():
     bundles = {name: Bundle.open(name) for name in ("default", "fast", "accurate")}
     assert bundles["accurate"].manifest.first_stage.sha256 == bundles["default"].sha256
-    assert sum(file.stat().st_size for name in bundles for file in (SHIPPED / name).iterdir()) < 30e6
+    assert (
+        sum(file.stat().st_size for name in bundles for file in (SHIPPED / name).iterdir()) < 30e6
+    )
     sources = {source.name for each in bundles.values() for source in each.manifest.sources}
     assert not [name for name in sources if "-test" in name or "hasoc" in name or "olid" in name]

@@ -72,7 +72,18 @@ def test_the_hash_that_bundles_depend_on_does_not_change():
     assert grams_of(spell(["ab"]), shortest=3, buckets=1000).values.tolist() == [649, 606, 262]
 
 
-KNOWN = ["you", "are", "an", "idiot", "slut", *(f"w{n}" for n in range(200)), "merkel", "hasser", "har", "shit"]
+KNOWN = [
+    "you",
+    "are",
+    "an",
+    "idiot",
+    "slut",
+    *(f"w{n}" for n in range(200)),
+    "merkel",
+    "hasser",
+    "har",
+    "shit",
+]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +103,9 @@ def test_a_word_is_known_or_misspelt_or_a_compound_or_else_unseen(text, read):
 
 
 def test_without_guessing_only_the_exact_word_is_known():
-    encoded = Vocabulary(KNOWN, guessing=False).encode(read_words(["idiot idioot youare"], "undisguised"))
+    encoded = Vocabulary(KNOWN, guessing=False).encode(
+        read_words(["idiot idioot youare"], "undisguised")
+    )
     assert encoded.unseen.strings() == ["idioot", "youare"]
 
 

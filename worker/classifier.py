@@ -1,11 +1,9 @@
 """The one core: posts in, verdicts out. The stream, the command line and evaluation all call it."""
 
-import hashlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
-from itertools import chain, count, repeat
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.errors import BadPostError, ModelError, Reason, printable
-from worker.policy import Policy, likeliest_category, read_rules
-from worker.records import UNKNOWN_LANGUAGE, Post, Target, Verdict, unchecked
+from worker.policy import Policy, read_rules
+from worker.records import UNKNOWN_LANGUAGE, Post, Verdict
 from worker.scorers import lanes_for, load_scorer
 from worker.scorers.bundle import Bundle
 from worker.scorers.heads import probabilities
@@ -22,6 +20,7 @@ from worker.scorers.language import LanguageDetector
 from worker.scorers.scored import Scored, Scorer
 from worker.settings import Settings
 from worker.text import read_words
+from worker.verdicts import VerdictWriter
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +35,9 @@ class Classifier:
         self.bundle = bundle
         self.policy = policy
         self._scorer = scorer
-        self._pool = ThreadPoolExecutor(lanes, "classifier") if lanes > 1 else None
-        self._made_by = f"{bundle.id} {policy.id}"
+        self._lanes = lanes
         self._detector = LanguageDetector()
-        self._supports = lru_cache(1024)(partial(_supports, bundle.manifest.languages))
+        self._writer = VerdictWriter(bundle, policy)
 
     @classmethod
     def load(
@@ -58,7 +56,7 @@ class Classifier:
         rules = read_rules(Path(policy) if policy else settings.policy)
         if rules.tuned_for not in (None, bundle.id):
             stale = f"policy {rules.name} was tuned for {rules.tuned_for}, not {bundle.id}"
-            log.warning("%s: run postsieve tune again", printable(stale))
+            log.warning("%s, so its thresholds may be off", printable(stale))
         bound = Policy(rules, bundle.manifest, settings)
         return cls(bundle, load_scorer(bundle, settings), bound, lanes=lanes_for(bundle, settings))
 
@@ -70,11 +68,13 @@ class Classifier:
         if isinstance(posts, str | Mapping | Post):
             raise TypeError("classify takes a list of posts: put this one in a list")
         batch = [post if isinstance(post, Post) else _as_post(post) for post in posts]
-        if not self._pool or len(batch) < 2 * _SLICE:
+        if self._lanes == 1 or len(batch) < 2 * _SLICE:
             return self._classify(0, batch) if batch else []
         firsts = range(0, len(batch), _SLICE)
-        slices = self._pool.map(self._classify, firsts, (batch[n : n + _SLICE] for n in firsts))
-        return list(chain.from_iterable(slices))
+        # A pool for each call, so that no caller queues behind another.
+        with ThreadPoolExecutor(self._lanes, "classifier") as pool:
+            slices = pool.map(self._classify, firsts, (batch[n : n + _SLICE] for n in firsts))
+            return list(chain.from_iterable(slices))
 
     def classify_each(self, posts: Sequence[Post]) -> list[Verdict | BadPostError]:
         """Like `classify`, but a post that makes the model raise costs only its own verdict.
@@ -106,11 +106,14 @@ class Classifier:
     def _classify(self, first: int, batch: list[Post]) -> list[Verdict]:
         texts = self.policy.mask([post.text for post in batch])
         scored, scores = self._score(texts)
-        rows = np.column_stack(list(scores.values())).round(6).tolist()
-        named = map(dict, map(zip, repeat(list(scores)), rows))
         langs = self._languages_of(batch, texts, scored)
-        verdicts = list(map(self._verdict, count(first), batch, langs, named))
-        self._add_evidence(verdicts, scored)
+        calibration = self.bundle.manifest.calibration
+        verdicts, unexplained = self._writer.write(first, batch, langs, scores)
+        if unexplained:
+            floors = calibration.logits([verdicts[row].threshold for row in unexplained])
+            found = scored.explain(np.array(unexplained), floors)
+            for row, spans in zip(unexplained, found, strict=True):
+                verdicts[row].evidence.extend(spans)
         return verdicts
 
     def _score(self, texts: list[str]) -> tuple[Scored, dict[str, NDArray[np.float64]]]:
@@ -128,61 +131,6 @@ class Classifier:
         pairs = zip(declared, detected, strict=True)
         return [found if given == UNKNOWN_LANGUAGE else given for given, found in pairs]
 
-    def _add_evidence(self, verdicts: list[Verdict], scored: Scored) -> None:
-        if rows := [n for n, each in enumerate(verdicts) if each.flagged and not each.evidence]:
-            floors = self.bundle.manifest.calibration.logits([verdicts[n].threshold for n in rows])
-            for row, spans in zip(rows, scored.explain(np.array(rows), floors), strict=True):
-                verdicts[row].evidence.extend(spans)
-
-    def _verdict(self, index: int, post: Post, lang: str, scores: dict[str, float]) -> Verdict:
-        score = scores.pop("HOF")
-        post_id = str(index) if post.id is None else post.id
-        label, threshold, queues, reason, denied = self.policy.decide(
-            post_id, post.text, lang, score, scores
-        )
-        flagged = label == "HOF"
-        text, meta = self.policy.shown(post)
-        declared = post.lang or UNKNOWN_LANGUAGE
-        identity = f"{self._made_by} {declared} {len(post_id)} {post_id}{post.text}"
-        fields = {
-            "schema_version": 1,
-            "verdict_id": hashlib.sha256(identity.encode()).hexdigest()[:32],
-            "id": post_id,
-            "text": text,
-            "truncated": False,
-            "lang": lang,
-            "lang_supported": self._supports(lang),
-            "author": post.author,
-            "created_at": post.created_at,
-            "flagged": flagged,
-            "label": label,
-            "score": score,
-            "threshold": threshold,
-            "category": likeliest_category(scores) if flagged else None,
-            "target": likeliest_target(scores) if flagged else None,
-            "scores": scores,
-            "evidence": list(denied),
-            "queues": list(queues),
-            "reason": reason,
-            "model": self.bundle.id,
-            "policy": self.policy.id,
-            "source": post.source,
-            "meta": meta,
-        }
-        return unchecked(Verdict, fields)
-
-
-def likeliest_target(scores: Mapping[str, float]) -> Target | None:
-    if "TIN" not in scores:
-        return None
-    return "TIN" if scores["TIN"] >= 0.5 else "UNT"
-
 
 def _as_post(given: str | Mapping[str, Any]) -> Post:
     return Post.from_fields(given if isinstance(given, Mapping) else {"text": given})
-
-
-def _supports(trained_for: list[str], lang: str) -> bool | None:
-    if lang == UNKNOWN_LANGUAGE or not trained_for:
-        return None
-    return lang.partition("-")[0] in {tag.partition("-")[0] for tag in trained_for}

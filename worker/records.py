@@ -3,10 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Mapping
-from functools import cache, lru_cache
-from typing import Any, Literal, Self, TypeVar, get_args
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, Literal, TypeVar, get_args
 
+import orjson
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
@@ -25,7 +26,6 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 
 Record = TypeVar("Record", bound=BaseModel)
 
-_set = object.__setattr__
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
 
@@ -59,8 +59,8 @@ class Post(BaseModel):
     )
     source: SkipJsonSchema[Source | None] = None
 
-    @classmethod
-    def from_fields(cls, fields: Mapping[str, Any], source: Source | None = None) -> Self:
+    @staticmethod
+    def from_fields(fields: Mapping[str, Any], source: Source | None = None) -> "Post":
         """Build a post from a JSON object. Only `text` and the limits raise `BadPostError`.
 
         An optional field that cannot be used as it is never costs the post its verdict: it is
@@ -76,14 +76,15 @@ class Post(BaseModel):
                 f"the text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}",
             )
         rest = _portable_object(fields, 1)
-        text, post_id = rest.pop("text"), _post_id(rest.pop("id", None))
+        text, post_id = rest.pop("text"), rest.pop("id", None)
+        if not (post_id and type(post_id) is str):
+            post_id = _post_id(post_id)
         author, created_at = rest.pop("author", None), rest.pop("created_at", None)
         declared = rest.pop("lang", None)
         lang = _language_tag(declared) if type(declared) is str and len(declared) < 36 else None
         if declared and lang is None:
             rest["lang"] = declared
-        given = rest.get("meta")
-        if type(given) is dict and rest.keys().isdisjoint(given):
+        if rest and type(given := rest.get("meta")) is dict and rest.keys().isdisjoint(given):
             rest |= rest.pop("meta")
         if post_id is None and source:
             post_id = "{topic}-{partition}-{offset}".format_map(source)
@@ -96,7 +97,7 @@ class Post(BaseModel):
             "meta": rest,
             "source": source,
         }
-        return unchecked(cls, checked)
+        return _build_post(checked)
 
 
 class Verdict(BaseModel):
@@ -134,22 +135,30 @@ class Verdict(BaseModel):
 
     def to_json(self) -> bytes:
         """The verdict as one line of UTF-8 JSON."""
-        return self.__pydantic_serializer__.to_json(self)
+        try:
+            return orjson.dumps(self.__dict__)  # Three times as fast as pydantic.
+        except orjson.JSONEncodeError:  # It takes no integer of over 64 bits.
+            return self.__pydantic_serializer__.to_json(self)
 
 
-def unchecked(model: type[Record], fields: dict[str, Any]) -> Record:
-    """As `model_construct`, five times as fast. `fields` are all the model's, valid and in order."""
-    record = model.__new__(model)
-    _set(record, "__dict__", fields)
-    _set(record, "__pydantic_fields_set__", _field_names(model))
-    _set(record, "__pydantic_extra__", None)
-    _set(record, "__pydantic_private__", None)
-    return record
+def builder(model: type[Record]) -> Callable[[dict[str, Any]], Record]:
+    """A quicker `model_construct`, for fields that are all of the model's, valid and in order."""
+    new, names = object.__new__, set(model.model_fields)
+    slots = "__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__"
+    set_fields, set_names, set_extra, set_private = (vars(BaseModel)[n].__set__ for n in slots)
+
+    def build(fields: dict[str, Any]) -> Record:
+        record = new(model)
+        set_fields(record, fields)
+        set_names(record, names)
+        set_extra(record, None)
+        set_private(record, None)
+        return record
+
+    return build
 
 
-@cache
-def _field_names(model: type[BaseModel]) -> set[str]:
-    return set(model.model_fields)
+_build_post, build_verdict = builder(Post), builder(Verdict)
 
 
 def _portable(value: Any, depth: int) -> Any:
@@ -177,9 +186,8 @@ def _portable_object(fields: Mapping[Any, Any], depth: int) -> dict[str, Any]:
     copy = {}
     for key, value in fields.items():
         name = key if type(key) is str and key.isascii() else _portable(str(key), depth)
-        copy[name] = (
-            value if type(value) is str and value.isascii() else _portable(value, depth + 1)
-        )
+        plain = type(value) is int or (type(value) is str and value.isascii())
+        copy[name] = value if plain else _portable(value, depth + 1)
     return copy
 
 

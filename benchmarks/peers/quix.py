@@ -13,7 +13,11 @@ from quixstreams.utils.json import dumps
 
 broker, group, raw, labelled, flagged = sys.argv[1:]
 app = Application(
-    broker, consumer_group=group, auto_offset_reset="earliest", commit_every=1000, commit_interval=0.5
+    broker,
+    consumer_group=group,
+    auto_offset_reset="earliest",
+    commit_every=1000,
+    commit_interval=0.5,
 )
 
 

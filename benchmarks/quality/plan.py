@@ -126,8 +126,12 @@ BENCHMARKS = [
         None,
         {"A": (0.750, 0.783)},
         CBIGRU_PAPER,
-        System("linear + HASOC 2019, Uli, Constraint", "linear", extra=OTHER_HINDI),
-        (CBIGRU_PRETRAINED, CBIGRU_STARVED),
+        BASELINE,
+        (
+            CBIGRU_PRETRAINED,
+            CBIGRU_STARVED,
+            System("linear + HASOC 2019, Uli, Constraint", "linear", extra=OTHER_HINDI),
+        ),
     ),
     Benchmark(
         "OLID",

@@ -29,13 +29,17 @@ TESTS = {
     "hi": ["research/hasoc2019"],
 }
 # The open test splits that label both classes.
-HELD_OUT = "convabuse/en hatexplain/en uli/en wiki-detox-sample/en germeval2018/de uli/hi ruhsold/ur"
+HELD_OUT = (
+    "convabuse/en hatexplain/en uli/en wiki-detox-sample/en germeval2018/de uli/hi ruhsold/ur"
+)
 _DISGUISED_POSTS = 300  # of each language
 
 
 @cache
 def rows_of(name: str) -> list[Row]:
-    return [json.loads(line) for line in (data_folder() / f"{name}.jsonl").read_bytes().splitlines()]
+    return [
+        json.loads(line) for line in (data_folder() / f"{name}.jsonl").read_bytes().splitlines()
+    ]
 
 
 def texts_of(rows: list[Row]) -> list[str]:
@@ -59,7 +63,9 @@ def figures(flag: Flag, languages: list[str]) -> Iterator[tuple[str, str]]:
             flagged = flag(texts_of(rows))
             scores.append(f1_score(is_hof(rows), flagged, average="macro"))
             yield f"macro-F1, {name.partition('/')[2]} {lang}", f"{scores[-1]:.3f}"
-        caught += np.array(texts_of(rows), object)[flagged & is_hof(rows)][:_DISGUISED_POSTS].tolist()
+        caught += np.array(texts_of(rows), object)[flagged & is_hof(rows)][
+            :_DISGUISED_POSTS
+        ].tolist()
         means.append(np.mean(scores))
         if len(scores) > 1:
             yield f"macro-F1, {lang} mean", f"{means[-1]:.3f}"
@@ -72,8 +78,12 @@ def figures(flag: Flag, languages: list[str]) -> Iterator[tuple[str, str]]:
     yield "ordinary posts sent to the encoder", f"{sent / ordinary:.1%}" if sent else ""
     for lang in languages:
         rows = rows_of("open/gahd/de-test" if lang == "de" else f"suites/hatecheck/{lang}-test")
-        harmless = [r for r in rows if not r["hate"] and r.get("functionality", "ident")[:5] == "ident"]
-        suite, kind = ("GAHD", "not hateful") if lang == "de" else ("HateCheck", "identity statements")
+        harmless = [
+            r for r in rows if not r["hate"] and r.get("functionality", "ident")[:5] == "ident"
+        ]
+        suite, kind = (
+            ("GAHD", "not hateful") if lang == "de" else ("HateCheck", "identity statements")
+        )
         yield f"{suite} {lang}, {kind} flagged", f"{flag(texts_of(harmless)).mean():.1%}"
         hateful = texts_of([row for row in rows if row["hate"]])
         yield f"{suite} {lang}, hateful flagged", f"{flag(hateful).mean():.1%}"
@@ -92,7 +102,12 @@ def ours(name: str) -> Iterator[tuple[str, str]]:
     rows = [row for each in HELD_OUT.split() for row in rows_of(f"open/{each}-test")]
     scores = np.array([verdict.score for verdict in classifier.classify(texts_of(rows))])
     yield "calibration error, open test splits", f"{calibration_error(scores, is_hof(rows)):.3f}"
-    rows = [row for lang, sets in TESTS.items() for each in sets for row in rows_of(f"{each}/{lang}-test")]
+    rows = [
+        row
+        for lang, sets in TESTS.items()
+        for each in sets
+        for row in rows_of(f"{each}/{lang}-test")
+    ]
     for way, fall in falls(classifier, texts_of(rows)).items():
         yield f"a flag's fall in score without {way}", f"{fall:.2f}"
 
@@ -108,7 +123,9 @@ def peer(name: str) -> Iterator[tuple[str, str]]:
 @click.argument("systems", nargs=-1, metavar="[SYSTEM]...")
 def main(systems: tuple[str, ...]) -> None:
     torch.set_num_threads(1)
-    columns = {name: dict((peer if name in PEERS else ours)(name)) for name in systems or OURS + PEERS}
+    columns = {
+        name: dict((peer if name in PEERS else ours)(name)) for name in systems or OURS + PEERS
+    }
     print("| measure |", " | ".join(columns), "|\n" + "| --- " * (len(columns) + 1) + "|")
     for measure in dict.fromkeys(measure for column in columns.values() for measure in column):
         cells = [column.get(measure, "") for column in columns.values()]

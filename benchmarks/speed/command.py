@@ -56,13 +56,19 @@ def run(sheet: Sheet) -> None:
             for count in len(posts), 500_000:
                 name = f"`{model}`, {count:,} posts" + (", distinct" if count == len(posts) else "")
                 costs[model, count] = sheet.row(name, classify(model, count, starts[model]))
-        two = sheet.row("`default`, 500,000, 2 threads", classify("default", 500_000, starts["default"], 2))
+        two = sheet.row(
+            "`default`, 500,000, 2 threads", classify("default", 500_000, starts["default"], 2)
+        )
         ours, texts = costs["default", len(posts)], [post["text"] for post in posts]
         padded = Padded()
-        paper = sheet.row("the paper's network, padded", timed(padded.score, padded.ids(texts[:3200]), 32))
+        paper = sheet.row(
+            "the paper's network, padded", timed(padded.score, padded.ids(texts[:3200]), 32)
+        )
         detoxify = sheet.row("Detoxify's model, sorted", timed(Detoxify().score, texts[:320], 320))
         sheet.target("`classify` with `default`, × the padded network", paper.each / ours.each, 25)
-        sheet.target("`classify` with `default`, × Detoxify's model", detoxify.each / ours.each, 500)
+        sheet.target(
+            "`classify` with `default`, × Detoxify's model", detoxify.each / ours.each, 500
+        )
         sheet.target("two threads, × one", two.rate / costs["default", 500_000].rate, 1.7)
 
         sheet.heading("whole commands, start-up included")

@@ -35,5 +35,7 @@ def run(sheet: Sheet) -> None:
     cosines = (ours * exact).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(exact, axis=1)
     sheet.target("embedding, cold, × a plain loop", plain.each / cold.each, 2.5)
     sheet.target("its lowest cosine to float32", cosines.min(), 0.99)
-    sheet.target("its largest change with the batch", abs(alone - ours[:32]).max(), 1e-5, at_most=True)
+    sheet.target(
+        "its largest change with the batch", abs(alone - ours[:32]).max(), 1e-5, at_most=True
+    )
     sheet.target("embedding, warm, × cold (wall time)", warm.rate / cold.rate, 100)

@@ -29,4 +29,6 @@ def measure(sheet: Sheet, device: str, texts: list[str], sizes: tuple[int, ...])
     sheet.row("`Classifier.classify`, batch 1,000", timed(gpu.classify, texts, 1000))
     exact, halved = ([each.score for each in on.classify(texts)] for on in (cpu, gpu))
     sheet.target("GPU, × the padded network", ours / peer, 3)
-    sheet.target("GPU, furthest from the CPU", abs(np.subtract(exact, halved)).max(), 0.01, at_most=True)
+    sheet.target(
+        "GPU, furthest from the CPU", abs(np.subtract(exact, halved)).max(), 0.01, at_most=True
+    )

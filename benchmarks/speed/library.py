@@ -27,7 +27,9 @@ def run(sheet: Sheet) -> None:
         classify = Classifier.load(model).classify
         for name, (given, size) in inputs.items():
             sheet.row(f"`{model}`, {name}", timed(classify, given, size))
-    sheet.row("`accurate`, batches of 200", timed(Classifier.load("accurate").classify, posts[:400], 200))
+    sheet.row(
+        "`accurate`, batches of 200", timed(Classifier.load("accurate").classify, posts[:400], 200)
+    )
 
     sheet.heading("text to score")
     score = load_scorer(Classifier.load("fast").bundle, Settings.load()).score

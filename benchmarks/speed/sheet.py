@@ -29,7 +29,13 @@ class Cost:
         return self.posts / self.wall
 
 
-def timed(call: Callable[[Sequence[Item]], object], items: Sequence[Item], size: int, *, warm_up: bool = True) -> Cost:
+def timed(
+    call: Callable[[Sequence[Item]], object],
+    items: Sequence[Item],
+    size: int,
+    *,
+    warm_up: bool = True,
+) -> Cost:
     """Call on `items` in batches of `size`."""
     if warm_up:
         call(items[: min(size, 8)])

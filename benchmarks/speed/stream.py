@@ -94,15 +94,24 @@ def run(sheet: Sheet) -> None:
                 if pace:
                     cost.waits = paced(p, posts, cost.rate / 2)
                     lone = paced(p, posts, 20)
-                    sheet.target("a lone post's p50, ms", sorted(lone)[len(lone) // 2] * 1000, 50, at_most=True)
+                    sheet.target(
+                        "a lone post's p50, ms",
+                        sorted(lone)[len(lone) // 2] * 1000,
+                        50,
+                        at_most=True,
+                    )
                 for worker in p.workers:
                     worker.kill()
             return sheet.row(name, cost)
 
         constant = measure("postsieve, constant score", ours("benchmarks.speed.constant"), many)
-        tutorial = measure("tutorial Faust, constant score", plain_faust("benchmarks.peers.tutorial"), posts)
+        tutorial = measure(
+            "tutorial Faust, constant score", plain_faust("benchmarks.peers.tutorial"), posts
+        )
         default = measure("`default`", ours(), posts, pace=True)
-        literal = measure("the papers taken literally", plain_faust("benchmarks.peers.literal"), posts[:8000])
+        literal = measure(
+            "the papers taken literally", plain_faust("benchmarks.peers.literal"), posts[:8000]
+        )
         fast = measure("`fast`", ours(model="fast"), posts)
         peer = measure("Quix Streams with alt-profanity-check", quix, posts)
         one = measure("`default`, 300,000 posts", ours(), many)

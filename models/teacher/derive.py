@@ -1,5 +1,6 @@
-"""Write the posts that `default` learns from besides the real ones. Seeded, so ids are stable."""
+"""Write the posts that `default` learns from besides the real ones. Name the kinds wanted."""
 
+import hashlib
 import json
 import random
 import re
@@ -73,7 +74,12 @@ def swapped(chance: random.Random) -> Iterator[Row]:
             if mention.search(row["text"]) and (row["hate"] or scores.get(row["id"], 0) < 0.3):
                 other = chance.choice(named)
                 text = mention.sub(partial(_renamed, forms, other), row["text"])
-                yield {"text": text, "lang": lang, "label": row["label"] or "NOT", "category": row["category"]}
+                yield {
+                    "text": text,
+                    "lang": lang,
+                    "label": row["label"] or "NOT",
+                    "category": row["category"],
+                }
 
 
 def _renamed(forms: dict[str, str], group: dict[str, str], old: re.Match[str]) -> str:
@@ -101,7 +107,11 @@ def planted(chance: random.Random) -> Iterator[Row]:
     def group(old: re.Match[str]) -> str:
         return chance.choice(named)["many"] + (" are" if old[1] else " were" if old[2] else "")
 
-    for name, count in ("goemotions", 13_000), ("measuring-hate-speech", 6000), ("toxic-spans", 2000):
+    for name, count in (
+        ("goemotions", 13_000),
+        ("measuring-hate-speech", 6000),
+        ("toxic-spans", 2000),
+    ):
         parts = (part for row in rows_of(name) for part in SENTENCE_END.split(row["text"]))
         short = [part for part in parts if 3 <= len(part.split()) <= 14 and SOMEBODY.search(part)]
         for text in chance.sample(short, count):
@@ -136,7 +146,11 @@ def glossed(chance: random.Random) -> Iterator[Row]:
     english = []
     for name, rows in ("goemotions-en", rows_of("goemotions")), ("sentences", derived("sentences")):
         scores = read_scores(HERE / f"{name}.csv")
-        english += [(row["text"], scores[row["id"]]) for row in rows if not 0.1 < scores.get(row["id"], 0.5) < 0.9]
+        english += [
+            (row["text"], scores[row["id"]])
+            for row in rows
+            if not 0.1 < scores.get(row["id"], 0.5) < 0.9
+        ]
     for lang, count in ("de", 20_000), ("hi", 10_000):
         glosses = glossary(lang)
         texts, scores = zip(*chance.sample(english, count), strict=True)
@@ -161,7 +175,12 @@ def padded(chance: random.Random) -> Iterator[Row]:
             row, parts = chance.choice(own), chance.sample(harmless, chance.randint(1, 3))
             parts *= chance.randint(1, 3)
             parts.insert(chance.randint(0, len(parts)), row["text"])
-            yield {"text": " ".join(parts), "lang": lang, "label": row["label"], "category": row.get("category")}
+            yield {
+                "text": " ".join(parts),
+                "lang": lang,
+                "label": row["label"],
+                "category": row.get("category"),
+            }
             words = chance.choice(harmless).split()
             words[chance.randrange(len(words))] += f" {chance.choice(words)}" * chance.randint(2, 9)
             yield {"text": " ".join(words), "lang": lang, "label": "NOT"}
@@ -178,5 +197,7 @@ if __name__ == "__main__":
     for name in sys.argv[1:]:
         derive = {each.__name__: each for each in KINDS}[name]
         with (BUILD / f"{name}.jsonl").open("w", encoding="utf-8") as file:
-            for number, row in enumerate(derive(random.Random(0))):
-                print(json.dumps({"id": str(number)} | row, ensure_ascii=False), file=file)
+            for row in derive(random.Random(0)):
+                # By its text, so that a kept score can never pass to another post.
+                post_id = hashlib.sha256(row["text"].encode()).hexdigest()[:8]
+                print(json.dumps({"id": post_id} | row, ensure_ascii=False), file=file)

@@ -12,7 +12,9 @@ def glossary(lang: str) -> dict[str, list[str]]:
     vectors = np.loadtxt(BUILD / "words.vec", np.float32, None, " ", skiprows=1, usecols=columns)
     english = [n for n, w in enumerate(words) if "en" in w["in"] and w["word"].isalpha()]
     english = english[:_ENGLISH_WORDS]
-    own = [n for n, w in enumerate(words) if lang in w["in"] and (lang == "de") == w["word"].isascii()]
+    own = [
+        n for n, w in enumerate(words) if lang in w["in"] and (lang == "de") == w["word"].isascii()
+    ]
     # A word that both sets have is German only if LaBSE puts it nearer to the German ones.
     axis = vectors[own].mean(axis=0) - vectors[english].mean(axis=0)
     middle = (vectors[own].mean(axis=0) + vectors[english].mean(axis=0)) / 2

@@ -1,6 +1,6 @@
 """Write the teachers' scores by row id, for each source that `default` takes them for.
 
-A file that is already there is kept.
+Scores that are already there are kept.
 """
 
 import csv
@@ -10,6 +10,7 @@ from corpus import BUILD, HERE, derived, rows_of
 from derive import mentions
 
 from worker import Classifier
+from worker.training.dataset import read_scores
 from worker.training.recipe import read_recipe
 
 # toxic-bert takes a group's name for abuse. Where people found no hate, it is not shown the name.
@@ -22,8 +23,9 @@ def teacher(name: str) -> Classifier:
 
 
 for source in read_recipe("default").sources:
-    if not source.teacher or (path := HERE / source.teacher.name).exists():
+    if not source.teacher:
         continue
+    path = HERE / source.teacher.name
     name, _, lang = path.stem.rpartition("-")
     rows = rows_of(name, lang) if name else derived(path.stem)
     english = lang == "en" or path.stem == "sentences"
@@ -32,7 +34,10 @@ for source in read_recipe("default").sources:
     if name in NAMELESS:
         mention, _ = mentions("en")
         rows = [row | {"text": mention.sub("people", row["text"])} for row in rows]
-    verdicts = teacher("toxic-bert" if english else "multilingual-2").classify(rows)
+    scores = read_scores(path) if path.exists() else {}
+    if missing := [row for row in rows if row["id"] not in scores]:
+        verdicts = teacher("toxic-bert" if english else "multilingual-2").classify(missing)
+        scores |= {verdict.id: round(verdict.score, 2) for verdict in verdicts}
     with path.open("w", newline="") as file:
-        scores = ((verdict.id, round(verdict.score, 2)) for verdict in verdicts)
-        csv.writer(file, lineterminator="\n").writerows([("id", "score"), *scores])
+        wanted = {row["id"]: scores[row["id"]] for row in rows}
+        csv.writer(file, lineterminator="\n").writerows([("id", "score"), *wanted.items()])

@@ -25,7 +25,9 @@ def texts_of(*sets: tuple[str, str]) -> list[str]:
 
 chance = random.Random(0)
 english = ["goemotions", "davidson2017", "toxic-spans", "wiki-context-toxicity", "uli"]
-devanagari = [text for text in texts_of(("uli", "hi")) if sum(map(str.isascii, text)) < len(text) / 2]
+devanagari = [
+    text for text in texts_of(("uli", "hi")) if sum(map(str.isascii, text)) < len(text) / 2
+]
 counts = {
     "en": counts_of(texts_of(*((name, "en") for name in english))),
     "de": counts_of(texts_of(("germeval2018", "de"), ("gahd", "de"))),
@@ -39,6 +41,8 @@ totals = {lang: own.total() for lang, own in counts.items()}
 with LEXICON.open("w", encoding="utf-8", newline="") as file:
     table = csv.writer(file, lineterminator="\n")
     table.writerow(["word", *counts])
-    for word in sorted({word for own in counts.values() for word, _ in own.most_common(WORDS_A_LANGUAGE)}):
+    for word in sorted(
+        {word for own in counts.values() for word, _ in own.most_common(WORDS_A_LANGUAGE)}
+    ):
         costs = (math.log(totals[lang] / max(own[word], 1e-9)) for lang, own in counts.items())
         table.writerow([word, *(min(round(cost), RARE) for cost in costs)])

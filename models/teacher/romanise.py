@@ -9,7 +9,9 @@ _DEVANAGARI = re.compile("[\u0900-\u0963\u0970-\u097f]+")
 _VOWEL, _CONSONANT = "[aAiIuUfeEoO]M?", "[^aAiIuUfeEoOM]"
 # Hindi drops the inherent a at a word's end, and between two sounded syllables. The rule runs from
 # the right, so these patterns are for the word reversed.
-_SILENT = re.compile(f"^a(?=.+[aAiIuUfeEoO])|(?<=[aAiIuUfeEoO]{_CONSONANT})a(?={_CONSONANT}M?{_VOWEL})")
+_SILENT = re.compile(
+    f"^a(?=.+[aAiIuUfeEoO])|(?<=[aAiIuUfeEoO]{_CONSONANT})a(?={_CONSONANT}M?{_VOWEL})"
+)
 # From SLP1, which has one letter a sound. The commoner spelling comes first.
 _SPELLINGS = {
     "A": "a a aa", "I": "i i ee", "U": "u oo", "f": "ri", "E": "ai ai e", "O": "au o", "M": "n",

@@ -45,7 +45,9 @@ own /= np.linalg.norm(own, axis=1, keepdims=True)
 
 english = np.array([w["word"].isascii() and bool({"en", "like en"} & {*w["in"]}) for w in words])
 [spec] = Bundle.open(BUILD / "toxic-bert").manifest.encoders
-logits = kept("toxic-bert-words", HubModel(spec, classifier=True).encode, np.array(texts)[english].tolist())
+logits = kept(
+    "toxic-bert-words", HubModel(spec, classifier=True).encode, np.array(texts)[english].tolist()
+)
 toxicity = np.zeros((len(words), logits.shape[1]), np.float32)
 toxicity[english] = (logits - np.median(logits, axis=0)) / 2
 

@@ -46,7 +46,9 @@ def most_like(own: set[str], candidates: list[str], count: int) -> list[str]:
 texts = {
     lang: [row["text"] for name in names.split() for row in rows_of(name, lang)]
     for lang, names in SETS.items()
-} | {name: [row["text"] for row in derived(name)] for name in ("written", "romanised")}
+}
+texts["written"] = [row["text"] for row in derived("written") + derived("filled")]
+texts["romanised"] = [row["text"] for row in derived("romanised")]
 spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
 chosen: dict[str, set[str]] = {}
 for lang, own in texts.items():

@@ -1,5 +1,7 @@
-"""A first stage that is unsure of one word, and a second that knows it."""
+"""A first stage that is unsure of two words, and a second that knows them."""
 
+import random
+import re
 import shutil
 
 import pytest
@@ -16,11 +18,15 @@ UNSEEN = toy.posts(120, seed=1)
 def stages(recipes, labelled, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cascade")
     rows = toy.posts(480, seed=4)
-    # For the first stage, every other "vermin" is harmless.
-    muddled = [row | {"label": "NOT", "category": None, "target": None} if n % 12 == 1 else row for n, row in enumerate(rows)]
+    # To the first stage, "vermin" and "lovely" are alike.
+    chance = random.Random(0)
+    muddled = [
+        row | {"text": re.sub("vermin|lovely", chance.choice(["vermin", "lovely"]), row["text"])}
+        for row in rows
+    ]
     file = toy.write(folder / "muddled.jsonl", muddled)
     toy.succeeded(toy.train(folder / "first", recipes["linear"] + "inverse_penalty = 0.3", file))
-    stage = f'first_stage = {{ model = "{folder / "first"}", unsure = [0.2, 0.8], share = 0.2 }}'
+    stage = f'first_stage = {{ model = "{folder / "first"}", unsure = [0.02, 0.7], share = 0.2 }}'
     toy.succeeded(toy.train(folder / "both", recipes["boosted"] + stage, labelled))
     return folder / "first", folder / "both"
 
@@ -28,18 +34,27 @@ def stages(recipes, labelled, tmp_path_factory):
 def test_only_unsure_posts_reach_the_encoder_and_are_set_right(stages, monkeypatch):
     first, both = map(Classifier.load, stages)
     encoded, encode = [], HubModel.encode
-    monkeypatch.setattr(HubModel, "encode", lambda m, texts: encoded.extend(texts) or encode(m, texts))
+    monkeypatch.setattr(
+        HubModel, "encode", lambda m, texts: encoded.extend(texts) or encode(m, texts)
+    )
     counted = metrics.CASCADE.labels("2")._value.get()
     before, after = first.classify(UNSEEN), both.classify(UNSEEN)
-    assert encoded == [each.text for each in before if 0.2 <= each.score <= 0.8]
-    assert 0 < len(encoded) == metrics.CASCADE.labels("2")._value.get() - counted < len(UNSEEN) / 2
+    assert encoded == [each.text for each in before if 0.02 <= each.score <= 0.7]
+    assert 0 < len(encoded) == metrics.CASCADE.labels("2")._value.get() - counted < len(UNSEEN)
     assert toy.share_right(before, UNSEEN, "label") < toy.share_right(after, UNSEEN, "label")
     assert [each.scores for each in after] == [each.scores for each in before]
+    sure = [n for n, each in enumerate(before) if each.text not in encoded]
+    assert [after[n].score for n in sure] == pytest.approx(
+        [before[n].score for n in sure], abs=1e-5
+    )
     assert all(each.evidence for each in after if each.flagged)
 
 
 def test_a_score_does_not_depend_on_the_batch(stages):
-    both, texts = Classifier.load(stages[1]), ["", "vermin so " * 40, *(r["text"] for r in UNSEEN[:12])]
+    both, texts = (
+        Classifier.load(stages[1]),
+        ["", "vermin so " * 40, *(r["text"] for r in UNSEEN[:12])],
+    )
     alone = [both.classify([text])[0] for text in texts]
     assert toy.scores(both.classify(texts)) == pytest.approx(toy.scores(alone), abs=1e-5)
 

@@ -141,7 +141,9 @@ def test_init_neither_ignores_new_labels_nor_forgets_the_shipped_model(out, tmp_
     assert "hi" in adapted.bundle.manifest.languages
 
 
-def test_init_carries_a_fine_tuned_model_on_and_gives_it_new_heads(recipes, labelled, out, tmp_path):
+def test_init_carries_a_fine_tuned_model_on_and_gives_it_new_heads(
+    recipes, labelled, out, tmp_path
+):
     start = tmp_path / "start"
     toy.succeeded(toy.train(start, recipes["fine-tuned"] + 'heads = ["A"]', labelled))
     idle = recipes["fine-tuned"].replace("20", "1").replace("0.002", "1e-9")

@@ -124,4 +124,4 @@ def test_a_policy_that_was_tuned_for_another_model_warns(tune, model, policy_fil
 
     text = toy.succeeded(tune("--budget", "5%", rows=SAMPLE[:200])).stdout
     assert not warning(text)
-    assert "run postsieve tune again" in warning(text.replace('tuned_for = "', 'tuned_for = "old'))
+    assert "its thresholds may be off" in warning(text.replace('tuned_for = "', 'tuned_for = "old'))

@@ -90,7 +90,12 @@ def evaluate(
             for each in evaluations
             for rate in each.flag_rates
         ]
-        found = {"model": classifier.bundle.id, "results": results, "flag_rates": flag_rates}
+        found = {
+            "model": classifier.bundle.id,
+            "policy": classifier.policy.id,
+            "results": results,
+            "flag_rates": flag_rates,
+        }
         click.echo(json.dumps(found, indent=2))
     else:
         click.echo(as_text(classifier.bundle, evaluations))

@@ -19,7 +19,7 @@ def start_worker(
     env = {name: value for name, value in os.environ.items() if not name.upper().startswith(PREFIX)}
     for name, value in settings.model_dump(exclude_defaults=True).items():
         if isinstance(value, Path):
-            value = value.resolve()
+            value = value.expanduser().resolve()
         env[PREFIX + name.upper()] = (
             value.get_secret_value() if isinstance(value, SecretStr) else str(value)
         )

@@ -58,7 +58,7 @@ class Policy:
         self._terms = TermLists(rules.terms.allow, rules.terms.deny)
         self._denies = bool(rules.terms.deny)
         self._audited_below = round(rules.review.audit * 2**64)
-        self._copies_all = rules.verdicts.text and rules.verdicts.meta is None
+        self.shows_all = rules.verdicts.text and rules.verdicts.meta is None
         self._lane = lru_cache(maxsize=1024)(self._make_lane)
         reviews = [self._review] if rules.review != Review() else []
         self.topics = (self._flagged, *reviews, *self._queues)
@@ -95,7 +95,7 @@ class Policy:
 
     def shown(self, post: Post) -> tuple[str | None, dict[str, Any]]:
         """The text and `meta` for the verdict. Any field of `meta` may repeat the text."""
-        if self._copies_all:
+        if self.shows_all:
             return post.text, post.meta
         wanted = self.rules.verdicts
         meta = {name: post.meta[name] for name in wanted.meta or () if name in post.meta}

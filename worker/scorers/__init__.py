@@ -26,8 +26,13 @@ def load_scorer(bundle: Bundle, settings: Settings) -> Scorer:
         if not (stage := bundle.manifest.first_stage):
             return Boosted(bundle, settings).alone()
         first = open_first_stage(stage)
-        unsure = first.manifest.calibration.logits(stage.unsure)
-        return Cascade(load_scorer(first, settings), Boosted(bundle, settings).after, unsure)
+        return Cascade(
+            load_scorer(first, settings),
+            Boosted(bundle, settings).after,
+            stage.unsure,
+            first.manifest.calibration,
+            bundle.manifest.calibration,
+        )
 
 
 def lanes_for(bundle: Bundle, settings: Settings) -> int:

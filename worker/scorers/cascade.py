@@ -1,14 +1,16 @@
 """Two stages: a cheap model scores every post, and a costly one those that it is unsure of."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worker import metrics
 from worker.errors import ModelError
+from worker.records import Span
 from worker.scorers.bundle import Bundle, FirstStage
+from worker.scorers.heads import Calibration
 from worker.scorers.scored import Logits, Scored, Scorer
 
 SecondStage = Callable[[Sequence[str], NDArray[np.float32]], Logits]
@@ -16,24 +18,32 @@ SecondStage = Callable[[Sequence[str], NDArray[np.float32]], Logits]
 
 @dataclass(frozen=True)
 class Cascade:
-    """`second` turns the first stage's logit for head A into a better one, on the same scale.
+    """`second` is given texts and the first stage's logits for head A, and gives better ones.
 
-    The other heads, and the evidence, are the first stage's.
+    A post that the first stage is sure of keeps that stage's score. So do the other heads, and the
+    evidence is the first stage's too.
     """
 
     first: Scorer
     second: SecondStage
-    unsure: NDArray[np.float64]  # The lowest and the highest logit that goes on.
+    unsure: tuple[float, float]
+    first_calibration: Calibration
+    calibration: Calibration
 
     def score(self, texts: Sequence[str]) -> Scored:
         scored = self.first.score(texts)
+        own, (low, high) = scored.logits[:, 0], self.first_calibration.logits(self.unsure)
         logits = scored.logits.copy()
-        rows = np.flatnonzero((self.unsure[0] <= logits[:, 0]) & (logits[:, 0] <= self.unsure[1]))
-        if len(rows):
-            logits[rows, 0] = self.second([texts[row] for row in rows], logits[rows, 0])[:, 0]
+        logits[:, 0] = self.first_calibration.onto(self.calibration, own)
+        if rows := np.flatnonzero((low <= own) & (own <= high)).tolist():
+            logits[rows, 0] = self.second([texts[row] for row in rows], own[rows])[:, 0]
         metrics.CASCADE.labels("1").inc(len(texts))
         metrics.CASCADE.labels("2").inc(len(rows))
-        return replace(scored, logits=logits)
+
+        def explain(rows: NDArray[np.intp], floors: NDArray[np.float64]) -> list[list[Span]]:
+            return scored.explain(rows, self.calibration.onto(self.first_calibration, floors))
+
+        return Scored(logits, explain, scored.words)
 
 
 def open_first_stage(stage: FirstStage) -> Bundle:

@@ -22,6 +22,10 @@ class Calibration(BaseModel):
     slope: float = Field(1, gt=0)
     intercept: float = 0
 
+    def onto(self, other: "Calibration", logits: NDArray[np.floating]) -> NDArray[np.float64]:
+        """The logits that have the same scores under `other`."""
+        return np.asarray((self.slope * logits + self.intercept - other.intercept) / other.slope)
+
     def logits(self, scores: Sequence[float]) -> NDArray[np.float64]:
         """The logits that have these scores."""
         inside = np.clip(scores, 1e-9, 1 - 1e-9)

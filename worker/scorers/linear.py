@@ -37,8 +37,8 @@ class LinearScorer:
 
         def forward(spans: Spans) -> Logits:
             sums = spans.sums(by_word)
-            logits: Logits = sums[:, :-1] / np.sqrt(np.maximum(sums[:, -1:], 1)) + self._bias
-            return logits
+            norms = np.sqrt(np.maximum(sums[:, -1:], 1))
+            return np.asarray(sums[:, :-1] / norms + self._bias, np.float32)
 
         numbers = np.arange(len(by_word), dtype=np.int32)
         tokens = Spans(numbers, words.texts.starts, words.texts.ends)

@@ -61,7 +61,11 @@ class Adopted(nn.Module):
 
 def load_transformer(bundle: Bundle, settings: Settings) -> PassageScorer:
     manifest = bundle.manifest
-    network = Adopted(_encoder(bundle), manifest.hof_labels) if manifest.hof_labels else fine_tuned(bundle)
+    network = (
+        Adopted(_encoder(bundle), manifest.hof_labels)
+        if manifest.hof_labels
+        else fine_tuned(bundle)
+    )
     network.to(torch.device(prepare_torch(settings))).eval()
     outputs = output_width(manifest.heads)
     return PassageScorer(network.predict, manifest.cleaning, manifest.window, outputs)

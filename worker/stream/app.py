@@ -5,6 +5,7 @@ import gc
 import logging
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import click
@@ -22,6 +23,7 @@ from worker.stream.outputs import Output
 from worker.stream.publisher import Publisher
 from worker.stream.sieve import Sieve
 from worker.stream.watchdog import failing_fast
+from worker.web.activity import FLAGS_KEPT
 from worker.web.server import Server, listen
 from worker.web.service import Service
 
@@ -95,10 +97,12 @@ class App(ChunkedApp):
     async def _moderate(self, chunks: faust.StreamT[Chunk]) -> None:
         """Score each chunk while the one before it is being published."""
         publishing: asyncio.Task[None] | None = None
+        # Always the same thread, whose core then has the model in its cache.
+        loop, scoring = asyncio.get_running_loop(), ThreadPoolExecutor(1, "sieve")
         with failing_fast():
             async for chunk in chunks.noack():  # type: ignore[attr-defined]
                 started = time.monotonic()
-                outputs = await asyncio.to_thread(self.sieve.sift, chunk.records)
+                outputs = await loop.run_in_executor(scoring, self.sieve.sift, chunk.records)
                 self.consumer.fetcher.note_pace(chunk, time.monotonic() - started)
                 if publishing:
                     await publishing
@@ -112,7 +116,7 @@ class App(ChunkedApp):
             for topic, own in outputs.items():
                 metrics.PUBLISHED.labels(topic).inc(len(own))
             flags = outputs.get(self.settings.flagged_topic, ())
-            self._service.activity.note([flag.verdict for flag in flags if flag.verdict])
+            self._service.activity.note([flag.verdict() for flag in flags[-FLAGS_KEPT:]])
 
     async def _log_summary(self, *_: Any) -> None:
         log.info("so far: %s", self.sieve.summary())

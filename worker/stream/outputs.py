@@ -1,7 +1,8 @@
 """Records to publish, and how each kind is shortened for a broker that finds it too large."""
 
 import hashlib
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -11,17 +12,21 @@ from worker.records import Verdict
 _LONGEST_KEPT_ID = 256
 
 
-class Output(NamedTuple):
-    """`verdict` is what `value` serialises; a dead letter has none."""
+@dataclass(slots=True)
+class Output:
+    """A verdict or a dead letter. Only bytes are kept: objects in flight slow the collector."""
 
     key: bytes | None
     value: bytes | None
     headers: Headers
-    verdict: Verdict | None = None
+    is_verdict: bool = False
 
     @classmethod
     def of(cls, verdict: Verdict) -> "Output":
-        return cls(verdict.id.encode(), verdict.to_json(), [], verdict)
+        return cls(verdict.id.encode(), verdict.to_json(), [], True)
+
+    def verdict(self) -> Verdict:
+        return Verdict.model_validate_json(self.value or b"")
 
     @property
     def size(self) -> int:
@@ -29,9 +34,10 @@ class Output(NamedTuple):
 
     def shortened(self, keep: int) -> "Output":
         """With about `keep` bytes, at most, of each part that came from the post."""
-        if (verdict := self.verdict) is None:
+        if not self.is_verdict:
             key, value = self.key and self.key[:keep], self.value and self.value[:keep]
             return Output(key, value, truncated_headers(self.headers))
+        verdict = self.verdict()
         changes = {
             "truncated": True,
             "id": _short_id(verdict.id, max(keep, _LONGEST_KEPT_ID)),

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeVar
@@ -84,8 +85,9 @@ class Publisher:
     def _fill(self, outputs: Sequence[Output]) -> BatchBuilder:
         """As many of `outputs` as fit. The first always does."""
         batch: BatchBuilder = self._producer.create_batch()
-        for key, value, headers, _ in outputs:
-            if batch.append(timestamp=None, key=key, value=value, headers=headers) is None:
+        append, now = batch.append, int(time.time() * 1000)
+        for each in outputs:
+            if append(timestamp=now, key=each.key, value=each.value, headers=each.headers) is None:
                 break
         return batch
 

@@ -42,16 +42,19 @@ class Sieve:
             verdicts = iter(self._classify([each for each in read if isinstance(each, Post)]))
         outcomes = [next(verdicts) if isinstance(each, Post) else each for each in read]
         outputs: dict[str, list[Output]] = defaultdict(list)
+        labelled: list[Output] = []
         with metrics.STAGE.labels("stream", "encode").time():
             for record, outcome in zip(records, outcomes, strict=True):
                 if isinstance(outcome, Verdict):
-                    output = Output.of(outcome)
-                    for topic in self._settings.labelled_topic, *outcome.queues:
+                    labelled.append(output := Output.of(outcome))
+                    for topic in outcome.queues:
                         outputs[topic].append(output)
                 elif isinstance(outcome, BadPostError):
                     headers = dead_headers(list(record.headers), outcome, _source(record))
                     letter = Output(record.key, record.value, headers)
                     outputs[self._settings.dead_topic].append(letter)
+        if labelled:
+            outputs[self._settings.labelled_topic] = labelled
         self._count(outcomes)
         return outputs
 
@@ -79,8 +82,9 @@ class Sieve:
     def _count(self, outcomes: Sequence[Verdict | Skip | BadPostError]) -> None:
         verdicts = [each for each in outcomes if type(each) is Verdict]
         flagged = sum(verdict.flagged for verdict in verdicts)
-        reasons = Counter(each.reason for each in outcomes if isinstance(each, BadPostError))
-        skips = Counter(each for each in outcomes if isinstance(each, Skip))
+        others = outcomes if len(verdicts) < len(outcomes) else ()
+        reasons = Counter(each.reason for each in others if isinstance(each, BadPostError))
+        skips = Counter(each for each in others if isinstance(each, Skip))
         metrics.count_batch("stream", [verdict.score for verdict in verdicts], flagged)
         metrics.POSTS.labels("stream", "dead").inc(reasons.total())
         metrics.POSTS.labels("stream", "skipped").inc(skips.total())

@@ -44,7 +44,9 @@ class Spans:
         return _row_summer(table.shape[1])(table, self.values, self.starts, self.ends)
 
     def means(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
-        return self.sums(table) / np.maximum(self.lengths, 1, dtype=np.float32)[:, None]
+        sums = self.sums(table)
+        sums /= np.maximum(self.lengths, 1)[:, None]
+        return sums
 
     def members(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """For each value of each span in turn: which span it is in, and where in `values`."""

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.text.compiled import compiled, inlined
-from worker.text.disguises import LONGEST_WORD, Codes, Integers
+from worker.text.disguises import LONGEST_WORD, Integers
 from worker.text.grams import SEED, bucket, extend
+from worker.text.kinds import Codes
 from worker.text.spans import Spans
 from worker.text.words import Words, spell
 

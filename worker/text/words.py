@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.text.characters import folds_for
-from worker.text.cleaning import Preprocessing
+from worker.text.cleaning import Cleaning, Preprocessing
 from worker.text.disguises import scan
 from worker.text.markup import blank_markup
 from worker.text.spans import Spans
@@ -50,7 +50,8 @@ def undisguise(text: str) -> list[tuple[str, int, int]]:
     """Each word as a model reads it, with its start and end in `text`."""
     words = read_words([text], "undisguised")
     origins = words.texts.values.tolist()
-    return [(word, *origin) for word, origin in zip(words.strings()[0], origins, strict=True)]
+    pairs = zip(words.spellings.strings(), origins, strict=True)
+    return [(word, start, end) for word, (start, end) in pairs]
 
 
 def spell(words: Sequence[str]) -> Spans:
@@ -59,7 +60,7 @@ def spell(words: Sequence[str]) -> Spans:
     return Spans.ending(_code_points("".join(words)), ends)
 
 
-def _tweet_tokens(texts: Sequence[str], preprocessing: Preprocessing) -> Words:
+def _tweet_tokens(texts: Sequence[str], preprocessing: Cleaning) -> Words:
     from worker.text.tokens import tokenise  # Importing NLTK takes seconds.
 
     tokens: list[str] = []

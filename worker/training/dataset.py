@@ -133,7 +133,7 @@ def read_dataset(
                 (
                     strip.sub(" ", post.text) if strip else post.text,
                     source.lang or post.lang or UNKNOWN_LANGUAGE,
-                    source.weight,
+                    source.weight * (source.hof_weight if hof else 1),
                     source.validates,
                     score,
                     [not hof or category in may_be for category in CATEGORIES],

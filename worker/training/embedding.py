@@ -38,16 +38,18 @@ class Embedding(nn.Module):
     def forward(self, ids: Tensor, hidden: Tensor) -> Tensor:
         """A `hidden` token is read as an unseen word is: by its spelling alone."""
         known = ids.masked_fill(hidden | (ids >= len(self.table.weight)), UNKNOWN)
-        distinct, which = known.unique(return_inverse=True)
+        distinct, which = torch.unique(known, return_inverse=True)
         vectors: Tensor = nn.functional.embedding(which, self.project(self.table(distinct)))
         if self._spellings is not None:
-            distinct, which = ids.unique(return_inverse=True)
+            distinct, which = torch.unique(ids, return_inverse=True)
             grams = self._spellings.take(distinct.cpu().numpy())
             rows = torch.from_numpy(grams.values[grams.members()[1]]).to(ids.device)
             firsts = torch.from_numpy(grams.lengths.cumsum() - grams.lengths).to(rows)
             means = nn.functional.embedding_bag(rows, self.grams, firsts)
             # Now and then a known word goes without its n-grams, or "chutney" would lean on "chut".
-            kept = self._spelt(torch.ones(ids.shape, device=ids.device)).masked_fill(known == UNKNOWN, 1)
+            kept = self._spelt(torch.ones(ids.shape, device=ids.device)).masked_fill(
+                known == UNKNOWN, 1
+            )
             vectors = vectors + nn.functional.embedding(which, means) * kept[..., None]
         return vectors * (ids != PADDING)[..., None]
 

@@ -13,7 +13,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from worker.classifier import Classifier
 from worker.errors import FileError
 from worker.inputs import Example, ReadOptions, read_examples
-from worker.records import CATEGORIES, Verdict
+from worker.records import CATEGORIES, UNKNOWN_LANGUAGE, Verdict
 from worker.scorers.heads import Head
 from worker.training.metrics import calibration_error, macro_f1, macro_f1_interval
 
@@ -82,9 +82,10 @@ def judge(classifier: Classifier, examples: Iterable[Example]) -> list[Judged]:
 
 
 def by_language(judged: Sequence[Judged]) -> dict[str, Sequence[Judged]]:
+    """By the language that rows declare: a detected one would split off many tiny groups."""
     groups = defaultdict(list)
     for pair in judged:
-        groups[pair[1].lang].append(pair)
+        groups[_declared(pair[0])].append(pair)
     return {**({ALL_LANGUAGES: judged} if len(groups) > 1 else {}), **dict(sorted(groups.items()))}
 
 
@@ -93,13 +94,13 @@ def measure(judged: Sequence[Judged], heads: Sequence[Head]) -> list[Result]:
     groups = by_language(judged)
     languages_with = {
         "A": set(groups),
-        "B": {verdict.lang for example, verdict in judged if example.category},
-        "C": {verdict.lang for example, verdict in judged if example.target},
+        "B": {_declared(example) for example, _ in judged if example.category},
+        "C": {_declared(example) for example, _ in judged if example.target},
     }
     results = []
     for lang, everything in groups.items():
         for head in heads:
-            group = [each for each in everything if each[1].lang in languages_with[head]]
+            group = [each for each in everything if _declared(each[0]) in languages_with[head]]
             if pairs := [pair for each in group if (pair := _truth_and_prediction(head, *each))]:
                 results.append(_result(lang, head, pairs))
             if head == "A":
@@ -109,6 +110,10 @@ def measure(judged: Sequence[Judged], heads: Sequence[Head]) -> list[Result]:
                 if 0 < hof.mean() < 1:
                     results[-1].auc = float(roc_auc_score(hof, scores))
     return results
+
+
+def _declared(example: Example) -> str:
+    return example.post.lang or UNKNOWN_LANGUAGE
 
 
 def _with_verdicts(classifier: Classifier, examples: Iterator[Example]) -> list[Judged]:

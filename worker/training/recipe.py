@@ -40,6 +40,7 @@ class Source(_Section):
 
     file: Path
     weight: PositiveFloat = 1
+    hof_weight: PositiveFloat = Field(1, description="How much more a missed HOF row costs.")
     sample: PositiveInt | None = Field(None, description="Use at most this many rows, at random.")
     validates: bool = Field(True, description="False keeps extra data out of every choice.")
     lang: str | None = Field(None, description="Replaces the language that its rows declare.")

@@ -9,20 +9,20 @@ from typing import Any
 from worker import metrics
 from worker.records import Span, Verdict
 
-_SECONDS_KEPT, _FLAGS_KEPT = 300, 25
+_SECONDS_KEPT, FLAGS_KEPT = 300, 25
 _TEXT_SHOWN, _LEAD_IN, _ID_SHOWN = 400, 100, 80
 
 
 class Activity:
     def __init__(self) -> None:
         self._history: deque[dict[str, float]] = deque(maxlen=_SECONDS_KEPT + 1)
-        self._flags: deque[dict[str, Any]] = deque(maxlen=_FLAGS_KEPT)
+        self._flags: deque[dict[str, Any]] = deque(maxlen=FLAGS_KEPT)
 
     def note(self, flagged: Sequence[Verdict]) -> None:
         """It copies little, however many and large the posts are. Any thread may call it."""
         now = time.time()
         # A list, so that a snapshot never sees half of a batch.
-        self._flags.extendleft([_excerpt(each) | {"time": now} for each in flagged[-_FLAGS_KEPT:]])
+        self._flags.extendleft([_excerpt(each) | {"time": now} for each in flagged[-FLAGS_KEPT:]])
 
     async def record_history(self) -> None:
         while True:

@@ -13,17 +13,17 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import aiohttp
-import click
 import numpy as np
 import psutil
 
 from benchmarks.rig import apache_kafka, real_posts
+from benchmarks.speed.sheet import Cost, Sheet
 from tests.support import Pipeline, served_at
 from worker.local.processes import Child
 
 Posts = Sequence[dict[str, str]]
 
-_MOST_REQUESTS = 1_000_000
+_MOST_REQUESTS, _SECONDS = 1_000_000, 6
 _STREAM_POSTS_A_TICK, _TICK_SECONDS = 200, 0.1
 
 
@@ -114,22 +114,16 @@ def streaming(p: Pipeline, posts: Posts) -> Iterator[list[str]]:
         feeder.join()
 
 
-def capacity(folder: Path, posts: Posts, seconds: float) -> float:
+def capacity(sheet: Sheet, folder: Path, posts: Posts) -> float:
     """Print a row for each kind of client of `postsieve serve`; give the most posts a second."""
-    print("| posts a request | connections | posts a second | CPU µs a post ", end="")
-    print("| p50 / p99, ms | peak memory, MB |", "| --- " * 6 + "|", sep="\n")
+    sheet.heading("`POST /v1/classify`")
     best, command = 0.0, [sys.executable, "-m", "worker", "serve", "--port", "0"]
     with Child([*command, "--host", "127.0.0.1"], folder / "serve.log") as server:
         load(server, posts, size=100, connections=1, requests=5)
         for size, connections in (1, 1), (1, 64), (100, 8):
-            run = load(server, posts, size=size, connections=connections, seconds=seconds)
-            best = max(best, rate := run.scored / run.seconds)
-            cost = run.cpu_seconds / run.scored * 1e6
-            print(
-                f"| {size} | {connections} | {rate:,.0f} | {cost:,.0f}"
-                f" | {run.latency(200)} | {max(run.memory):,.0f} |",
-                flush=True,
-            )
+            run = load(server, posts, size=size, connections=connections, seconds=_SECONDS)
+            cost = Cost(run.scored, run.cpu_seconds, run.seconds, run.waits[200], max(run.memory))
+            best = max(best, sheet.row(f"{size} a request, {connections} at once", cost).rate)
     return best
 
 
@@ -154,15 +148,9 @@ def overload(p: Pipeline, posts: Posts, seconds: float, most: float) -> None:
     )
 
 
-@click.command(help=__doc__)
-@click.option("--seconds", type=click.FloatRange(1, 100), default=10, help="For each row.")
-def main(seconds: float) -> None:
+def run(sheet: Sheet) -> None:
     posts = real_posts()
     with apache_kafka() as (kafka, folder):
-        most = capacity(folder, posts, seconds)
+        most = capacity(sheet, folder, posts)
         with Pipeline(kafka.address, folder) as p:
-            overload(p, posts, 3 * seconds, most)
-
-
-if __name__ == "__main__":
-    main()
+            overload(p, posts, 5 * _SECONDS, most)
