@@ -32,6 +32,9 @@ def test_a_disguise_is_undone(disguised):
     [
         ("455 at 14:55, A55 100k covid19 $5 1 3 3 7", "455 at 14 55 a55 100k covid19 $5 1 3 3 7"),
         ("@ann @sshole a$$ ann@b.org", "asshole ass annab . org"),
+        ("1st 4th 10am 1di0t 5hit", "1st 4th 10am idiot shit"),
+        ('bïtch www.fool <b x="a fool"> @sshat', "bitch ww . fool b x a fool asshat"),
+        ("㏂" * 3, "a . ma . ma . m"),
         ("f*ck f*** note* he'll", "f*ck f** note he ll"),
         ("SOOOO GROß!!!? 1000", "soo gross ! 1000"),
         ("schwül schwu\u0308l schwul", "schwuel schwuel schwul"),
@@ -53,7 +56,7 @@ def test_offsets_are_code_points_of_the_original():
     assert undisguise(text)[0] == ("😀", 0, 1)
 
 
-tricky = st.text("ab1 .*!@$<>/&;#\n\u200bﷺ½😀ä") | st.text(st.characters(exclude_categories=()))
+tricky = st.text("ab1 .*!@$<>/&;#\n\u200bﷺ㏂½😀ä") | st.text(st.characters(exclude_categories=()))
 
 
 @seeded

@@ -33,8 +33,9 @@ def test_an_undeclared_language_is_detected(classifier, text, lang, supported):
 def test_a_declared_language_stands_and_sets_the_threshold(classifier):
     thresholds = classifier.bundle.manifest.language_thresholds
     posts = [{"text": "Der Bus fährt um neun.", "lang": lang} for lang in ("hi-Latn", "und")]
+    posts.append({"text": "bus nau baje nikalti hai yaar", "lang": "hi"})
     found = [(each.lang, each.threshold) for each in classifier.classify(posts)]
-    assert found == [("hi-Latn", thresholds["hi-Latn"]), ("de", thresholds["de"])]
+    assert found == [(lang, thresholds[lang]) for lang in ("hi-Latn", "de", "hi-Latn")]
 
 
 @pytest.mark.parametrize(
@@ -42,7 +43,6 @@ def test_a_declared_language_stands_and_sets_the_threshold(classifier):
     [
         ("😀 &amp; @ann The bus is late, you ", "1d\u200b10t", ", so walk."),
         ("Geh weg, du ", "Arschloch", "."),
-        ("The bus leaves at nine. " * 500 + "You ", "motherfucker", ""),
     ],
 )
 def test_evidence_marks_the_word_in_the_original_text(light, before, rude, after):
@@ -51,6 +51,11 @@ def test_evidence_marks_the_word_in_the_original_text(light, before, rude, after
     heaviest = max(flagged.evidence, key=lambda span: span["weight"])
     assert flagged.text[heaviest["start"] : heaviest["end"]] == rude
     assert sum(span["weight"] for span in flagged.evidence) == pytest.approx(1, abs=0.01)
+
+
+def test_evidence_is_found_at_the_end_of_a_long_post(classifier):
+    [verdict] = classifier.classify(["The bus leaves at nine. " * 500 + "You motherfucker"])
+    assert [verdict.text[span["start"] : span["end"]] for span in verdict.evidence] == ["motherfucker"]
 
 
 def test_a_post_without_its_evidence_is_not_flagged(light):

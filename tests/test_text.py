@@ -91,6 +91,7 @@ KNOWN = [
     [
         ("you idiot", "you idiot"),
         ("iddiooot s1ut", "idiot slut"),
+        ("id**t id*io*t s**t anidiot", "idiot idiot slut an idiot"),
         ("#YouAreAnIdiot", "you are an idiot"),
         ("Merkelhasser", "merkel hasser"),
         ("Harshit zzz", "?harshit ?zz"),

@@ -24,6 +24,8 @@ from worker.verdicts import VerdictWriter
 
 log = logging.getLogger(__name__)
 
+# Platforms declare both scripts as `hi`, and a model may have a threshold for each.
+_HINDI, _ROMANISED = "hi", "hi-Latn"
 _SLICE = 250  # posts, where several threads share a batch
 _PROBE = "Good morning. Guten Morgen. सुप्रभात।"
 
@@ -125,11 +127,14 @@ class Classifier:
 
     def _languages_of(self, posts: list[Post], texts: list[str], scored: Scored) -> list[str]:
         declared = [post.lang or UNKNOWN_LANGUAGE for post in posts]
-        if UNKNOWN_LANGUAGE not in declared:
+        if {UNKNOWN_LANGUAGE, _HINDI}.isdisjoint(declared):
             return declared
         detected = self._detector.detect(texts, scored.words or read_words(texts, "undisguised"))
         pairs = zip(declared, detected, strict=True)
-        return [found if given == UNKNOWN_LANGUAGE else given for given, found in pairs]
+        return [
+            found if given == UNKNOWN_LANGUAGE or (given, found) == (_HINDI, _ROMANISED) else given
+            for given, found in pairs
+        ]
 
 
 def _as_post(given: str | Mapping[str, Any]) -> Post:

@@ -87,6 +87,11 @@ def figures(flag: Flag, languages: list[str]) -> Iterator[tuple[str, str]]:
         yield f"{suite} {lang}, {kind} flagged", f"{flag(texts_of(harmless)).mean():.1%}"
         hateful = texts_of([row for row in rows if row["hate"]])
         yield f"{suite} {lang}, hateful flagged", f"{flag(hateful).mean():.1%}"
+    if len(languages) > 1:
+        texts = texts_of(rows_of("suites/benign/en-test"))
+        passed = np.array(texts, object)[~flag(texts)]
+        joined = [" ".join(passed[n : n + 150]) for n in range(0, len(passed) - 150, 150)]
+        yield "150 unflagged posts in one, flagged", f"{flag(joined).sum()} of {len(joined)}"
     cases = [row for row in rows_of("suites/reported-cases") if row["expect"] != "no-crash"]
     right = flag(texts_of(cases)) == [row["expect"] == "flag" for row in cases]
     yield f"reported cases right, of {len(cases)}", str(right.sum())

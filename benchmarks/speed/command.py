@@ -38,7 +38,7 @@ def postsieve(*arguments: str | Path, posts: int, threads: int = 1) -> Cost:
 
 
 def run(sheet: Sheet) -> None:
-    posts = real_posts()
+    posts = [{"id": post["id"], "text": post["text"]} for post in real_posts()]
     sheet.heading("`postsieve classify FILE`, start-up aside")
     with tempfile.TemporaryDirectory() as scratch:
 

@@ -70,15 +70,17 @@ def paced(p: Pipeline, posts: Posts, rate: float) -> list[float]:
         consumer.assign(partitions)
         consumer.poll(1)
         waits, again, sent, started = [], cycle(values), 0, time.monotonic()
-        while (now := time.monotonic()) < started + _PACED_SECONDS + 1:
-            due = int(min(now - started, _PACED_SECONDS) * rate) - sent
+        heard = started
+        while (now := time.monotonic()) < max(started + _PACED_SECONDS, heard + 1):
+            due = int(min(now - started, _PACED_SECONDS) * rate) + 1 - sent
             for value in islice(again, due):
                 sent += 1
-                # The id, and so the verdict's key, is when the post was sent.
-                stamped = value.replace(b'"#"', b'"%.6f %d"' % (now, sent), 1)
+                # The id, and so the verdict's key, is when the post was due.
+                stamped = value.replace(b'"#"', b'"%.6f"' % (started + (sent - 1) / rate), 1)
                 producer.produce(p.settings.raw_topic, stamped)
             records = consumer.consume(10_000, _TICK)
-            waits += [time.monotonic() - float(each.key().split()[0]) for each in records]
+            heard = now if records else heard
+            waits += [time.monotonic() - float(each.key()) for each in records]
     return waits
 
 

@@ -8,10 +8,10 @@ from tests.faults import POISON
 from worker.scorers.cbigru import CBiGRUScorer
 from worker.stream.app import App, app_from_environment
 
-_logits, _publish = CBiGRUScorer.logits, App._publish
+_score, _publish = CBiGRUScorer.score, App._publish
 
 
-def logits(self, texts):
+def score(self, texts):
     for text in texts:
         if POISON in text or Path("model-broken").exists():
             raise RuntimeError(f"cannot score {text}")
@@ -20,7 +20,7 @@ def logits(self, texts):
             seconds = float(Path("model-slow").read_text())
             Path("model-slow").unlink()
             time.sleep(seconds)
-    return _logits(self, texts)
+    return _score(self, texts)
 
 
 async def publish(self, chunk, outputs):
@@ -30,5 +30,5 @@ async def publish(self, chunk, outputs):
     await _publish(self, chunk, outputs)
 
 
-CBiGRUScorer.logits, App._publish = logits, publish
+CBiGRUScorer.score, App._publish = score, publish
 app = app_from_environment()

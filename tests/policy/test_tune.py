@@ -35,7 +35,10 @@ def test_a_daily_budget_is_kept_and_its_interval_holds_on_other_posts(tune, unde
     expected, low, high = (int(number.replace(",", "")) for number in daily)
     assert 49_000 <= expected <= 50_000
     assert flags(under(text), SAMPLE).mean() == expected / 1e6
-    assert 35_000 < low < flags(under(text), OTHERS).mean() * 1e6 < high < 65_000
+    assert 35_000 < low < expected < high < 65_000
+    others = flags(under(text), OTHERS)
+    luck = 2 * others.std() / len(others) ** 0.5  # They are a sample too.
+    assert low / 1e6 - luck < others.mean() < high / 1e6 + luck
 
 
 def test_a_precision_holds_on_other_posts_without_giving_up_the_recall(tune, under):

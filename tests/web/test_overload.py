@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 import requests
-from benchmarks.speed.http import load, streaming
 
+from benchmarks.speed.http import load, streaming
 from tests.support import announce, eventually, numbered_posts, scrape, served_at
 from worker.errors import ModelError
 from worker.records import Post

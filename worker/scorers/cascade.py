@@ -13,6 +13,8 @@ from worker.scorers.bundle import Bundle, FirstStage
 from worker.scorers.heads import Calibration
 from worker.scorers.scored import Logits, Scored, Scorer
 
+_LONGEST = 2000  # characters. Encoders would spend minutes on a text at the limit.
+
 SecondStage = Callable[[Sequence[str], NDArray[np.float32]], Logits]
 
 
@@ -35,8 +37,11 @@ class Cascade:
         own, (low, high) = scored.logits[:, 0], self.first_calibration.logits(self.unsure)
         logits = scored.logits.copy()
         logits[:, 0] = self.first_calibration.onto(self.calibration, own)
-        if rows := np.flatnonzero((low <= own) & (own <= high)).tolist():
-            logits[rows, 0] = self.second([texts[row] for row in rows], own[rows])[:, 0]
+        unsure = np.flatnonzero((low <= own) & (own <= high)).tolist()
+        if rows := [row for row in unsure if len(texts[row]) <= _LONGEST]:
+            better = self.second([texts[row] for row in rows], own[rows])[:, 0]
+            # Where the second stage finds no text, the first has the last word.
+            logits[rows, 0] = np.where(better == -np.inf, logits[rows, 0], better)
         metrics.CASCADE.labels("1").inc(len(texts))
         metrics.CASCADE.labels("2").inc(len(rows))
 

@@ -1,7 +1,7 @@
 """Logistic regression over TF-IDF of words and their character n-grams, hashed into buckets.
 
 Each occurrence of a feature counts apart, in the norm too. A text's logit is then
-`Σ weight·idf / √(Σ idf²)`, and both sums can be taken word by word.
+`Σ weight·idf / √(Σ idf² + PRIOR)`, and both sums can be taken word by word.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,9 @@ from worker.scorers.bundle import Bundle, Weights
 from worker.scorers.scored import Logits, Scored
 from worker.scorers.tokens import score_tokens
 from worker.text import Preprocessing, Spans, Words, grams_of, read_words
+
+# About one rare word's worth. Without it, a lone "you" would be as sure a sign as a whole insult.
+PRIOR = 600
 
 
 def features_of(words: Words, buckets: int) -> Spans:
@@ -37,7 +40,7 @@ class LinearScorer:
 
         def forward(spans: Spans) -> Logits:
             sums = spans.sums(by_word)
-            norms = np.sqrt(np.maximum(sums[:, -1:], 1))
+            norms = np.sqrt(sums[:, -1:] + PRIOR)
             return np.asarray(sums[:, :-1] / norms + self._bias, np.float32)
 
         numbers = np.arange(len(by_word), dtype=np.int32)

@@ -12,6 +12,7 @@ from worker.text import Spans, Windows, Words
 Forward = Callable[[Spans], Logits]
 
 _MOST_WORDS, _MOST_SPANS = 5, 20
+_LONG, _DISCOUNT = 100, 0.5  # Past so many tokens, odds fall with this power of the length.
 
 
 def score_tokens(
@@ -22,11 +23,15 @@ def score_tokens(
     spans = windows.of_spans(tokens)
     by_window = forward(spans)
     logits = windows.worst(by_window)
+    # The worst of many windows is high by chance alone.
+    discounts = _DISCOUNT * np.log(np.maximum(tokens.lengths / _LONG, 1))
+    logits[:, 0] -= discounts
 
     def explain(rows: NDArray[np.intp], floors: NDArray[np.float64]) -> list[list[Span]]:
         worst = spans.take(windows.worst_of(by_window)[rows])
         owners, positions = worst.members()
-        drops = _drops(tokens.values[positions], owners, forward, logits[rows, 0], floors)
+        own = (logits[rows, 0] + discounts[rows]).astype(np.float32)
+        drops = _drops(tokens.values[positions], owners, forward, own, floors + discounts[rows])
         found = np.flatnonzero(drops > 0)
         return _as_spans(owners[found], origins[positions[found]], drops[found], len(rows))
 

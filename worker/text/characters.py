@@ -22,6 +22,7 @@ _INVISIBLE = regex.compile(
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}]")
 _LIKE_LATIN = regex.compile(r"[\p{Cyrillic}\p{Greek}\p{Coptic}\p{Armenian}\p{Cherokee}\p{Lisu}]")
 # An umlaut is its vowel and an e, as Germans type it when they must.
+_NO_UMLAUT = regex.compile("(?<=[^aouAOU])\u0308")
 _SPECIAL = {"\u0308": "e", "।": ".", "ँ": "ं", "’": "'"}
 
 
@@ -40,7 +41,8 @@ def fold(character: str) -> str:
         return name[-1].lower()
     if _EMOJI.match(character) and "LATIN" not in name:
         return f" {character} "
-    return "".join(map(_fold_part, unicodedata.normalize("NFKD", character)))
+    parts = _NO_UMLAUT.sub("", unicodedata.normalize("NFKD", character))
+    return "".join(map(_fold_part, parts))
 
 
 def _fold_part(part: str) -> str:

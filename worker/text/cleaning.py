@@ -11,7 +11,7 @@ from typing import Literal
 
 import regex
 
-from worker.text.markup import ENTITY, LINK_TAIL
+from worker.text.markup import ENTITY, LINK_TAIL, MENTION
 
 Cleaning = Literal["cbigru-paper", "hatemonitors-paper", "cased", "none"]
 # `undisguised` gives words and no running text, so it is not for encoders: see `read_words`.
@@ -24,7 +24,6 @@ _EMOJI = regex.compile(
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Emoji_Modifier}\p{Cc}]+")
 _PIECE = re.compile(".{1,64}")
-_MENTION = re.compile(r"(?<!\w)@[a-zA-Z0-9_]+")
 
 
 def clean(text: str, preprocessing: Cleaning) -> str:
@@ -55,7 +54,7 @@ def _cased(word: str) -> str:
     word = _URL.sub("", _unescape(word))
     if not word.isascii():
         word = _PIECE.sub(_normalise, _INVISIBLE.sub("", word)).replace("’", "'")
-    return _MENTION.sub(" ", word)
+    return MENTION.sub(" ", word)
 
 
 _RECIPES: dict[Cleaning, Callable[[str], str]] = {

@@ -24,6 +24,7 @@ Integers = NDArray[np.int64]
 
 LONGEST_WORD = 64
 
+_AFTER_A_NUMBER = tuple(int.from_bytes(each) for each in b"st nd rd th am pm km kg".split())
 _LEET = np.zeros(129, np.uint8)
 _LEET[list(b"0134578@$!*")] = list(b"oieastbasi*")
 
@@ -38,7 +39,7 @@ def scan(
     text, and where each text ends in the words.
     """
     letters = np.empty(LONGEST_FOLD * len(codes), np.uint32)
-    word_ends = np.empty(2 * len(codes), np.int64)
+    word_ends = np.empty(len(letters), np.int64)
     origins = np.empty((len(word_ends), 2), np.int32)
     text_ends = np.empty(len(starts), np.int64)
     longest = 0
@@ -140,7 +141,7 @@ def _spell(chars: Codes, start: int, end: int, letters: Codes, written: int) -> 
 
 @inlined
 def _is_leet(chars: Codes, start: int, end: int) -> bool:
-    """`sh1t`, `a$$` and `1d107` are. `455`, `A55`, `100k` and `covid19` are not."""
+    """`sh1t`, `a$$` and `1d107` are. `455`, `A55`, `100k`, `4th` and `covid19` are not."""
     letters = digits = 0
     for at in range(start, end):
         kind = kind_of(chars[at])
@@ -149,6 +150,8 @@ def _is_leet(chars: Codes, start: int, end: int) -> bool:
             digits += 1
             if not _LEET[chars[at]]:
                 return False
+    if letters == 2 and digits == end - start - 2 and kind_of(chars[end - 3]) == DIGIT:
+        return (chars[end - 2] << 8 | chars[end - 1]) not in _AFTER_A_NUMBER
     if letters == 1:
         return not digits or LETTER not in (kind_of(chars[start]), kind_of(chars[end - 1]))
     return 1 < letters < end - start or (not letters and not digits and end - start > 2)

@@ -10,8 +10,11 @@ ENTITY = re.compile(r"&#?\w{1,32};")
 
 _NOTHING = "\u200b"
 _TAG = r"/?(?:[abisuq]|em|strong|span|font|del|ins|mark|small|su[bp]|code|wbr)"
-# `@ss` and `@rsch` are not anyone's name.
-_MENTION = r"@(?<![\w@]@)(?!(?i:(?:[s$5]{2}|rse|rsch)(?:\b|h[o0]l|l[o0]ch|es\b)))[a-zA-Z0-9_]+"
+# `@ss` and `@rschloch` are not anyone's name.
+_RUDE = r"(?i:(?:[s$5]{2}|rse|rsch)(?:\b|h[o0]l|l[o0]ch|es\b|hat|head|face|wipe))"
+MENTION = re.compile(rf"@(?<![\w@]@)(?!{_RUDE})[a-zA-Z0-9_]+")
+# A value with a space in it may be a sentence, which a platform with no markup would show.
+_ATTRIBUTE = r'(?: (?:href|class|style|color)="[^"<>\s]{0,200}"){0,4}'
 
 
 def _spaces(found: re.Match[str]) -> str:
@@ -33,13 +36,13 @@ def _unstarred(found: re.Match[str]) -> str:
 # Each pattern starts with a literal, which `re` finds ten times as fast as one of several.
 _RULES: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
     (re.compile(f"https?://{LINK_TAIL}"), _spaces),
-    (re.compile(rf"www\.(?<!\w....){LINK_TAIL}"), _spaces),
+    (re.compile(rf"www\.(?<!\w....)[\w-]{{1,63}}\.{LINK_TAIL}"), _spaces),
     (re.compile(rf"pic\.twitter\.com/{LINK_TAIL}"), _spaces),
-    (re.compile(_MENTION), _spaces),
+    (MENTION, _spaces),
     (ENTITY, _unescaped),
-    (re.compile(rf'<{_TAG}(?: [a-z-]{{1,20}}="[^"<>\n]{{0,200}}"){{0,4}} ?/?>'), _nothing),
+    (re.compile(rf"<{_TAG}{_ATTRIBUTE} ?/?>"), _nothing),
     (re.compile(rf"\[{_TAG}\]"), _nothing),
-    (re.compile(r"\*\*{0,2}(?:\w{1,64}\*{1,3})+"), _unstarred),
+    (re.compile(r"\*\*\*?\w{1,64}\*{2,3}"), _unstarred),
 ]
 
 

@@ -17,9 +17,11 @@ PADDING, UNKNOWN = 0, 1
 Ids = NDArray[np.int32]
 Table = NDArray[np.uint64]  # [slot, (hash, id)], with open addressing
 
-_SHORTEST_COMPOUND, _SHORTEST_PART, _LONGEST_PART = 6, 4, 20
+_SHORTEST_COMPOUND, _SHORTEST_PART, _LONGEST_PART = 5, 4, 20
 _COMMON = 150  # Words this frequent may be parts however short they are.
 _I, _L = np.uint32(ord("i")), np.uint32(ord("l"))
+_STAR, _A = np.uint32(ord("*")), ord("a")
+_LONE_LETTERS = tuple(b"aius")  # The s is German's, between the parts of a compound.
 _SKELETON_SEED = ~SEED
 
 
@@ -82,6 +84,7 @@ def _look_up(
         found = _find(table, _digest(letters, start, end, False))
         if guessing and not found and end - start >= _SHORTEST_PART:
             found = _find(table, _digest(letters, start, end, True))
+            found = found or _unmask(table, letters[start:end])
             if not found and _SHORTEST_COMPOUND <= end - start <= LONGEST_WORD:
                 parts = _split(table, letters[start:end], ids[count:])
         if not parts:
@@ -91,6 +94,28 @@ def _look_up(
             count += 1
         firsts[word + 1] = count
     return ids[:count], sources[:count], firsts
+
+
+@inlined
+def _unmask(table: Table, word: Codes) -> int:
+    """The commonest word with letters for one or two stars; failing that, the word without them."""
+    stars = 0
+    for letter in word:
+        stars += letter == _STAR
+    best = 0
+    for guess in range(26**stars if 0 < stars <= 2 else 0):
+        digest, rest = SEED, guess
+        for letter in word:
+            digest = extend(digest, np.uint32(_A + rest % 26) if letter == _STAR else letter)
+            rest //= 26 if letter == _STAR else 1
+        found = _find(table, digest)
+        best = found if found and (not best or found < best) else best
+    if best or not stars:
+        return best
+    digest = SEED
+    for letter in word:
+        digest = digest if letter == _STAR else extend(digest, letter)
+    return _find(table, digest)
 
 
 @compiled
@@ -104,7 +129,8 @@ def _split(table: Table, word: Codes, ids: Ids) -> int:
         for end in range(start + 1, min(start + _LONGEST_PART, len(word)) + 1):
             digest = extend(digest, word[end - 1])
             found = _find(table, digest) if costs[end] < np.inf else 0
-            if found and (end - start >= _SHORTEST_PART or found < _COMMON):
+            common = found < _COMMON and (end - start > 1 or word[start] in _LONE_LETTERS)
+            if found and (end - start >= _SHORTEST_PART or common):
                 cost = costs[end] + np.log(found + _COMMON)  # By Zipf's law.
                 if cost < costs[start]:
                     costs[start], choices[start, 0], choices[start, 1] = cost, found, end
@@ -112,7 +138,7 @@ def _split(table: Table, word: Codes, ids: Ids) -> int:
     while costs[0] < np.inf and start < len(word):
         ids[parts], start = choices[start, 0], choices[start, 1]
         parts += 1
-    return parts if 3 * parts <= len(word) else 0
+    return parts if 5 * parts <= 2 * len(word) else 0
 
 
 @inlined

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from worker.scorers.bundle import weights_file
 from worker.scorers.heads import OUTPUTS, Head
-from worker.scorers.linear import features_of
+from worker.scorers.linear import PRIOR, features_of
 from worker.text import read_words
 from worker.training.dataset import Dataset
 from worker.training.folds import Rows, cross_fit
@@ -26,7 +26,7 @@ def fit(recipe: LinearRecipe, job: Job) -> Fitted:
     counts.sum_duplicates()
     seen_in = np.bincount(counts.indices, minlength=recipe.buckets)
     idf = (1 + np.log(len(texts) / np.maximum(seen_in, 1))) * (seen_in > 1)
-    matrix = csr_array(diags_array(1 / np.sqrt(np.maximum(counts @ idf**2, 1))) @ (counts * idf))
+    matrix = csr_array(diags_array(1 / np.sqrt(counts @ idf**2 + PRIOR)) @ (counts * idf))
 
     def fit_heads(seen: Rows) -> NDArray[np.float32]:
         return np.hstack(
