@@ -107,7 +107,7 @@ def _hard_texts() -> Iterator[tuple[str, str]]:
 
 
 def _seconds(text: object) -> float:
-    """With a model that has seen no word yet."""
+    """One post, alone, to JSON."""
     classifier = Classifier.load()
     started = time.perf_counter()
     with suppress(BadPostError):

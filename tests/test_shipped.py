@@ -55,7 +55,9 @@ def test_evidence_marks_the_word_in_the_original_text(light, before, rude, after
 
 def test_evidence_is_found_at_the_end_of_a_long_post(classifier):
     [verdict] = classifier.classify(["The bus leaves at nine. " * 500 + "You motherfucker"])
-    assert [verdict.text[span["start"] : span["end"]] for span in verdict.evidence] == ["motherfucker"]
+    assert [verdict.text[span["start"] : span["end"]] for span in verdict.evidence] == [
+        "motherfucker"
+    ]
 
 
 def test_a_post_without_its_evidence_is_not_flagged(light):

@@ -1,12 +1,12 @@
 """Time postsieve and its peers in turn, on the same real posts. With no SECTION, all are run."""
 
-import gc
 from importlib import import_module
 
 import click
 import torch
 
 from benchmarks.speed.sheet import Sheet
+from worker.memory import settle
 
 SECTIONS = "library", "command", "stream", "http", "embeddings", "gpu"
 
@@ -18,7 +18,7 @@ def main(sections: tuple[str, ...]) -> None:
     sheet = Sheet()
     for name in sections or SECTIONS:
         section = import_module(f"benchmarks.speed.{name}")
-        gc.freeze()  # Or the collector would charge each post for the peers' many objects.
+        settle()  # Or the collector would charge each post for the peers' many objects.
         section.run(sheet)
     sheet.print_targets()
 

@@ -1,6 +1,5 @@
 """`postsieve serve`."""
 
-import gc
 import logging
 import signal
 import threading
@@ -12,6 +11,7 @@ import click
 from worker.cli.files import model_option, policy_option
 from worker.errors import SettingsError
 from worker.logs import JsonFormatter
+from worker.memory import settle
 from worker.settings import DEFAULT_WEB_PORT, Settings
 
 
@@ -40,8 +40,7 @@ def serve(host: str | None, port: int | None, model: str | None, policy: Path | 
     with suppress(KeyboardInterrupt):
         classifier = Classifier.load(model, policy=policy, settings=settings)
         classifier.check()
-        gc.freeze()
-        gc.set_threshold(50_000)
+        settle()
         service.score_with(classifier)
         server.announce()
         threading.Event().wait()

@@ -1,7 +1,6 @@
 """The Faust app and its one agent."""
 
 import asyncio
-import gc
 import logging
 import time
 from collections.abc import Mapping, Sequence
@@ -15,6 +14,7 @@ from faust.cli.worker import worker as worker_command
 from worker import metrics
 from worker.broker.topics import ensure_topics
 from worker.errors import exiting_on_error
+from worker.memory import settle
 from worker.settings import Settings
 from worker.stream.consumer import FAUST_LOG, ChunkedApp, ChunkSchema
 from worker.stream.ledger import Chunk
@@ -76,9 +76,7 @@ class App(ChunkedApp):
         ensure_topics(self.settings, [*self.settings.topics, *self.sieve.classifier.policy.topics])
         if self._server:
             self._server.announce()
-        # What has loaded so far lives for good; the collector need not walk it again and again.
-        gc.freeze()
-        gc.set_threshold(50_000)
+        settle()
 
     async def on_start(self) -> None:
         await super().on_start()
