@@ -15,6 +15,9 @@ from worker.settings import PREFIX
 
 DATA = os.environ.get("POSTSIEVE_DATA") and Path(os.environ["POSTSIEVE_DATA"]).resolve()
 
+# A shell starts a background job with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_of_the_developer(tmp_path_factory):

@@ -8,7 +8,7 @@ import torch
 from benchmarks.speed.sheet import Sheet
 from worker.memory import settle
 
-SECTIONS = "library", "command", "stream", "http", "embeddings", "gpu"
+SECTIONS = "library", "stages", "command", "stream", "http", "embeddings", "gpu"
 
 
 @click.command(help=__doc__)
