@@ -3,8 +3,11 @@
 import logging
 import re
 import ssl
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
+from functools import partial
+from threading import Thread
 from typing import Any, TypeVar
 
 from kafka import errors
@@ -54,7 +57,8 @@ def _bootstrap(client_type: type[Client], settings: Settings, options: dict[str,
     log.handlers, log.propagate = [failure], False
     for seconds in _BOOTSTRAP_SECONDS:
         with suppress(errors.KafkaError):
-            return client_type(**options | {"bootstrap_timeout_ms": int(seconds * 1000)})
+            limit = {"bootstrap_timeout_ms": int(seconds * 1000)}
+            return _aside(partial(client_type, **options | limit))
         if isinstance(failure.cause, _LOGIN_REFUSED):
             raise BrokerError(
                 f"Kafka at {settings.broker} refused the login ({type(failure.cause).__name__}): "
@@ -75,6 +79,20 @@ def _bootstrap(client_type: type[Client], settings: Settings, options: dict[str,
         fix = "check POSTSIEVE_BROKER, POSTSIEVE_SECURITY_PROTOCOL and POSTSIEVE_SSL_CAFILE"
     cause = failure.cause or "no answer"
     raise BrokerError(f"cannot reach Kafka at {settings.broker} ({cause}): {fix}")
+
+
+def _aside(connect: Callable[[], Client]) -> Client:
+    """Connect on another thread: on this one, kafka-python would swallow Ctrl-C and then hang."""
+    client: Future[Client] = Future()
+
+    def run() -> None:
+        try:
+            client.set_result(connect())
+        except Exception as error:
+            client.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return client.result()
 
 
 class _Failure(logging.Handler):
