@@ -112,7 +112,7 @@ def test_send_and_tail_carry_a_spreadsheets_file(pipeline, tmp_path):
 
 
 def test_send_names_the_row_that_the_broker_refuses_and_sends_the_rest(pipeline):
-    p = pipeline().make_topics()
+    p = pipeline(partitions=1).make_topics()
     rows = [{"text": "a"}, {"text": "b", "blob": "x" * 2_000_000}, {"text": "c"}]
     ran = p.run("send", "-", stdin="\n".join(map(json.dumps, rows)))
     assert (ran.returncode, p.written(p.settings.raw_topic)) == (1, 2)
