@@ -11,9 +11,9 @@ from sklearn.model_selection import KFold
 
 from benchmarks.quality.plan import Benchmark, System
 from worker.classifier import Classifier
+from worker.evaluation.quality import judge, measure
 from worker.inputs import ReadOptions, read_examples
 from worker.settings import Settings
-from worker.training.evaluation import judge, measure
 from worker.training.recipe import Recipe, read_recipe
 from worker.training.train import train
 

@@ -17,7 +17,7 @@ from benchmarks.rig import data_folder
 from benchmarks.shipped.disguises import DISGUISES, disguised
 from benchmarks.shipped.evidence import falls
 from worker import Classifier, metrics
-from worker.training.metrics import calibration_error
+from worker.evaluation.metrics import calibration_error
 
 Row = dict[str, Any]
 Flag = Callable[[list[str]], NDArray[np.bool_]]

@@ -11,7 +11,7 @@ from sklearn.calibration import calibration_curve
 
 from tests.models import toy
 from worker import Classifier
-from worker.training.evaluation import CLASSES
+from worker.evaluation.quality import CLASSES
 
 
 class Page(HTMLParser):

@@ -9,9 +9,9 @@ from tests.models import toy
 from tests.policy.samples import mixed_posts
 from worker import Classifier
 from worker.errors import FileError
+from worker.evaluation.forecast import Scored, share_interval
+from worker.evaluation.tuning import Budget, tuned
 from worker.policy import Rules
-from worker.training.forecast import Scored, share_interval
-from worker.training.tuning import Budget, tuned
 
 SAMPLE, OTHERS = mixed_posts(2000, seed=1), mixed_posts(4000, seed=2)
 

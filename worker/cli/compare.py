@@ -13,7 +13,7 @@ from worker.inputs import ReadOptions
 from worker.settings import Settings
 
 if TYPE_CHECKING:
-    from worker.training.comparison import Comparison
+    from worker.evaluation.comparison import Comparison
 
 
 @click.command()
@@ -38,7 +38,7 @@ def compare(
 ) -> None:
     """Show what a new model, a new policy or both would change on these posts."""
     from worker.classifier import Classifier
-    from worker.training import comparison
+    from worker.evaluation import comparison
 
     if not (new_model or new_policy):
         raise click.UsageError("give what to try: --new-model, --new-policy or both")

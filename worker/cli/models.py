@@ -72,8 +72,8 @@ def evaluate(
     from worker.classifier import Classifier
 
     with needs_extra("evaluation", "train"):
-        from worker.training.evaluation import evaluate_file
-        from worker.training.report import as_html, as_text
+        from worker.evaluation.quality import evaluate_file
+        from worker.evaluation.report import as_html, as_text
 
     if report:
         check_writable(report, files, "--report")

@@ -24,7 +24,7 @@ from worker.records import Label, Post
 from worker.settings import Settings
 
 if TYPE_CHECKING:
-    from worker.training.forecast import Estimate, Forecast
+    from worker.evaluation.forecast import Estimate, Forecast
 
 # A comma only between thousands: to a German, 0,5% is a half.
 _NUMBER = r"([1-9]\d{0,2}(?:,\d{3})+|\d*\.?\d+)"
@@ -73,10 +73,10 @@ def tune(
     The rules of the current policy are kept, but for its default threshold.
     """
     from worker.classifier import Classifier
+    from worker.evaluation.forecast import forecast
+    from worker.evaluation.tuning import Budget, Precision, score_sample, tuned
     from worker.policy import Policy
     from worker.policy.rules import as_toml
-    from worker.training.forecast import forecast
-    from worker.training.tuning import Budget, Precision, score_sample, tuned
 
     goal: Budget | Precision
     unreadable = Unreadable()

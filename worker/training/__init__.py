@@ -1,1 +1,1 @@
-"""Recipes, fitting, calibration and evaluation. Needs the `train` extra."""
+"""Fit and calibrate models from recipes. This needs the `train` extra."""

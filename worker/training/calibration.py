@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from worker.evaluation.metrics import macro_f1
 from worker.scorers.heads import Calibration, probabilities
 from worker.training.dataset import Dataset
-from worker.training.metrics import macro_f1
 
 _THRESHOLDS = np.arange(5, 96) / 100
 # Macro-F1 is a noisy function of the threshold; its peak is sought after this smoothing.

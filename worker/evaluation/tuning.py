@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from worker.classifier import Classifier
 from worker.errors import FileError
+from worker.evaluation.forecast import Scored, share_interval
 from worker.policy import Rules, likeliest_category
 from worker.policy.rules import Levels, Thresholds
 from worker.policy.thresholds import own_threshold, prefixes
 from worker.records import UNKNOWN_LANGUAGE, Label, Post
-from worker.training.forecast import Scored, share_interval
 
 _BATCH = 1000
 # With ten flags, the true rate may still be half or double; fewer say nothing.

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from worker.errors import printable
+from worker.evaluation.quality import Evaluation
+from worker.evaluation.report import tables
 from worker.scorers.bundle import Bundle
-from worker.training.evaluation import Evaluation
-from worker.training.report import tables
 
 
 def as_text(bundle: Bundle, evaluations: Sequence[Evaluation]) -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 
-from worker.training.evaluation import Judged, by_language
-from worker.training.metrics import reliability
+from worker.evaluation.metrics import reliability
+from worker.evaluation.quality import Judged, by_language
 
 _LIMITS = (-0.02, 1.02)
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])

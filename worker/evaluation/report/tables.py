@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from worker.training.evaluation import Evaluation, FlagRate, Judged, Result, by_language
+from worker.evaluation.quality import Evaluation, FlagRate, Judged, Result, by_language
 
 Table = list[list[str]]
 

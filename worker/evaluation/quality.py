@@ -12,10 +12,10 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from worker.classifier import Classifier
 from worker.errors import FileError
+from worker.evaluation.metrics import calibration_error, macro_f1, macro_f1_interval
 from worker.inputs import Example, ReadOptions, read_examples
 from worker.records import CATEGORIES, UNKNOWN_LANGUAGE, Verdict
 from worker.scorers.heads import Head
-from worker.training.metrics import calibration_error, macro_f1, macro_f1_interval
 
 Judged = tuple[Example, Verdict]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import jinja2
 
+from worker.evaluation.quality import Evaluation, Judged
+from worker.evaluation.report import plots, tables
 from worker.records import Label, Verdict
 from worker.scorers.bundle import Bundle
-from worker.training.evaluation import Evaluation, Judged
-from worker.training.report import plots, tables
 
 _ERRORS_SHOWN = 20
 

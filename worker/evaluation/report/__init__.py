@@ -1,6 +1,6 @@
 """Evaluations for people to read: as text, or as one HTML page that needs no other file."""
 
-from worker.training.report.page import as_html
-from worker.training.report.text import as_text
+from worker.evaluation.report.page import as_html
+from worker.evaluation.report.text import as_text
 
 __all__ = ["as_html", "as_text"]

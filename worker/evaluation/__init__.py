@@ -1,0 +1,1 @@
+"""Measure a classifier against labels, compare two, tune thresholds, and write reports."""
