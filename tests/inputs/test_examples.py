@@ -7,12 +7,17 @@ from worker.inputs import ReadOptions, read_examples
 
 
 @pytest.fixture
-def labels(write):
-    def labels(name, content, **options):
-        examples = read_examples(write(name, content), ReadOptions(**options))
-        return [(example.label, example.category, example.target) for example in examples]
+def examples(write):
+    return lambda name, content, **options: list(
+        read_examples(write(name, content), ReadOptions(**options))
+    )
 
-    return labels
+
+@pytest.fixture
+def labels(examples):
+    return lambda *file, **options: [
+        (example.label, example.category, example.target) for example in examples(*file, **options)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +60,7 @@ def test_a_chosen_label_column_is_not_overridden(labels):
     assert labels("a.jsonl", '{"text": "hi", "label": 0, "Mine": 1}', label_column="mine") == hof
 
 
-@pytest.mark.parametrize("value", ["maybe", "2", "-1", "0.1", "10", "?"])
+@pytest.mark.parametrize("value", ["maybe", "2", "-1", "1.5", "10", "?"])
 def test_an_unknown_label_is_not_guessed(labels, value):
     with pytest.raises(FileError) as caught:
         labels("a.csv", f"text,label\none,0\ntwo,{value}\n")
@@ -69,6 +74,12 @@ def test_an_unknown_label_is_not_guessed(labels, value):
         ("a.csv", "text,toxic,abusive\nhi,0,1\n", {}, "'toxic' or 'abusive'.*--label-column"),
         ("a.csv", "text,label\nhi,0\n", {"label_column": "lable"}, "matches no column"),
         ("a.jsonl", '{"text": "hi"}', {"label_column": "lable"}, "no row has"),
+        ("a.csv", "text,label\nhi,0\n", {"harm_columns": ("spam",)}, "no row has the --harm"),
+        ("a.csv", "text,label,decision\nhi,0,1\n", {}, "'label' or 'decision'"),
+        ("a.csv", "text,label\nhi,clean#toxic\n", {}, "both HOF and NOT"),
+        ("a.csv", "text,threat\nhi,3\n", {}, "'3' in 'threat' is not a share"),
+        ("a.jsonl", '{"text": "hi", "harms": ["threat"]}', {}, "must be an object"),
+        ("a.csv", "text,label,weight\nhi,0,-1\n", {}, "'-1' in 'weight'"),
     ],
 )
 def test_training_does_not_go_on_with_a_doubtful_file(labels, name, content, options, cause):
@@ -102,3 +113,34 @@ def test_a_published_corpus_loses_and_merges_no_row(data_dir, raw, twin):
         if "testset" not in raw:  # its labels are published apart
             found = example.label, example.category, example.target
             assert found == (expected["label"], expected["category"], expected["target"])
+
+
+def test_a_label_may_be_a_share_and_a_row_may_have_a_weight(examples):
+    rows = examples("a.csv", "text;decision;weight\na;0.5;2\nb;0,25;\nc;HOF;0.5\nd;;\n")
+    assert [(row.label, row.hof_share, row.weight) for row in rows] == [
+        ("HOF", 0.5, 2),
+        ("NOT", 0.25, 1),
+        ("HOF", 1, 0.5),
+        (None, None, 1),
+    ]
+
+
+def test_jigsaws_columns_need_no_option(examples):
+    header = "id,comment_text,toxic,severe_toxic,obscene,threat,insult,identity_hate"
+    [row] = examples("a.csv", f"{header}\n7,hi,1,0,1,,0.4,0\n")
+    assert row.label == "HOF"
+    assert row.harms == {"severe": 0, "profanity": 1, "insult": 0.4, "identity_attack": 0}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.jsonl", '{"text": "hi", "label": null, "harms": {"spam": 1, "threat": null}}', {}),
+        ("a.csv", 'text,harms\nhi,"{""spam"": 1}"\n', {}),
+        ("a.csv", "text,harms.spam,harms.threat\nhi,1,\n", {}),
+        ("a.csv", "text,Spam,other\nhi,yes,1\n", {"harm_columns": ("spam",)}),
+    ],
+)
+def test_a_row_may_have_harms_and_no_label(examples, name, content, options):
+    [row] = examples(name, content, **options)
+    assert (row.label, row.harms) == (None, {"spam": 1})

@@ -7,7 +7,8 @@ import tracemalloc
 import pytest
 
 from worker.errors import FileError, Reason
-from worker.inputs import InputFormat, ReadOptions, Skip, opening, read_rows
+from worker.inputs import InputFormat, ReadOptions, Skip, read_rows
+from worker.inputs.files import opening
 
 POSTS = [{"id": 2**64 - 1, "text": "cut \ud83d"}, {"text": "a } and a ]"}]
 

@@ -39,6 +39,7 @@ def reads_files(*, labels: bool = False) -> Callable[[Callable[..., None]], Call
             text_column: str | None,
             label_column: str | None = None,
             label_names: Mapping[str, Label | Category] | None = None,
+            harm_columns: tuple[str, ...] = (),
             **rest: Any,
         ) -> None:
             settings = Settings.load()
@@ -49,10 +50,18 @@ def reads_files(*, labels: bool = False) -> Callable[[Callable[..., None]], Call
                 form,
                 progress=True,
                 label_names=label_names or {},
+                harm_columns=harm_columns,
             )
             command(settings=settings, options=options, **rest)
 
         if labels:
+            click.option(
+                "--harm",
+                "harm_columns",
+                metavar="COLUMN",
+                multiple=True,
+                help="A column of shares from 0 to 1 for a harm of your own. May be repeated.",
+            )(wrapped)
             click.option(
                 "--label",
                 "label_names",

@@ -1,14 +1,16 @@
-"""Bytes and files in, posts out.
+"""Turn bytes and files into posts. Each of the three parts builds on the one before it.
 
-`InputFormat.read` turns one Kafka record into a post. `read_rows` does so for each row of a file,
-and `read_examples` adds the rows' labels.
+- `records`: `InputFormat.read` turns one record of a stream into a post.
+- `files`: `read_rows` does the same for each row of a file.
+- `examples`: `read_examples` adds the rows' labels, for training and evaluation.
 """
 
-from worker.inputs.examples import Example, read_examples
-from worker.inputs.files import read_rows
-from worker.inputs.formats import InputFormat
-from worker.inputs.rows import FILE_FORMATS, ReadOptions, Row
-from worker.inputs.skips import Skip
+from worker.inputs.examples.example import Example
+from worker.inputs.examples.reading import read_examples
+from worker.inputs.files.reading import read_rows
+from worker.inputs.files.rows import FILE_FORMATS, ReadOptions, Row
+from worker.inputs.records.formats import InputFormat
+from worker.inputs.records.skips import Skip
 
 __all__ = [
     "FILE_FORMATS",

@@ -3,8 +3,8 @@
 from typing import Any
 
 from worker.errors import BadPostError
-from worker.inputs.decoding import decode_json
-from worker.inputs.fields import dig
+from worker.inputs.records.decoding import decode_json
+from worker.inputs.records.fields import dig
 from worker.records import Post
 from worker.web.refusals import Refusal
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from worker.errors import BadPostError, Reason, printable
-from worker.inputs.decoding import decode_json
+from worker.inputs.records.decoding import decode_json
 from worker.records import Post, Verdict
 from worker.web.batcher import Batcher
 from worker.web.classify import MAX_POSTS

@@ -6,11 +6,11 @@ from itertools import islice
 from pathlib import Path
 
 from worker.errors import FileError
-from worker.inputs.delimited import SEPARATORS, split
-from worker.inputs.formats import POSTS, TEXT
-from worker.inputs.headers import HEAD_LENGTH, count_names, guess_names
-from worker.inputs.rows import FILE_FORMATS, ReadOptions
-from worker.inputs.vocabulary import LABELS, key
+from worker.inputs.files.delimited import SEPARATORS, split
+from worker.inputs.files.headers import HEAD_LENGTH, count_names, guess_names
+from worker.inputs.files.rows import FILE_FORMATS, ReadOptions
+from worker.inputs.files.vocabulary import LABELS, key
+from worker.inputs.records.formats import POSTS, TEXT
 
 _EXTENSIONS = {
     ".csv": "csv",

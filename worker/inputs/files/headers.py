@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from statistics import mode
 
-from worker.inputs.rows import ReadOptions
-from worker.inputs.vocabulary import LABELS, TEXT_NAMES, key, usual_names
+from worker.inputs.files.rows import ReadOptions
+from worker.inputs.files.vocabulary import LABELS, TEXT_NAMES, key, usual_names
 
 # How many rows are looked at to tell how a file is laid out.
 HEAD_LENGTH = 30

@@ -3,9 +3,9 @@
 import html
 import re
 
-from worker.inputs.decoding import parse_json
-from worker.inputs.fields import Fields, as_object, dig, post_fields
-from worker.inputs.skips import Skip
+from worker.inputs.records.decoding import parse_json
+from worker.inputs.records.fields import Fields, as_object, dig, post_fields
+from worker.inputs.records.skips import Skip
 
 _EVENTS_WITHOUT_POSTS = (
     "announcement",

@@ -7,14 +7,19 @@ from itertools import chain, tee
 from pathlib import Path
 
 from worker.errors import FileError
-from worker.inputs.delimited import read_delimited
-from worker.inputs.detection import check_plain, declared_format, guess_format, is_json_document
-from worker.inputs.json_rows import json_content
-from worker.inputs.json_stream import PIECE_LENGTH, split_json
-from worker.inputs.opening import open_bytes
-from worker.inputs.rows import DEFAULT_OPTIONS, Content, ReadOptions, Row, file_name
-from worker.inputs.tables import read_table
-from worker.inputs.workbooks import read_workbook
+from worker.inputs.files.delimited import read_delimited
+from worker.inputs.files.detection import (
+    check_plain,
+    declared_format,
+    guess_format,
+    is_json_document,
+)
+from worker.inputs.files.json_rows import json_content
+from worker.inputs.files.json_stream import PIECE_LENGTH, split_json
+from worker.inputs.files.opening import open_bytes
+from worker.inputs.files.rows import DEFAULT_OPTIONS, Content, ReadOptions, Row, file_name
+from worker.inputs.files.tables import read_table
+from worker.inputs.files.workbooks import read_workbook
 
 _ZIP_MAGIC = b"PK\x03\x04"
 _NOT_UTF8 = (

@@ -6,8 +6,8 @@ from datetime import date, time
 from itertools import chain
 
 from worker.errors import FileError
-from worker.inputs.rows import Content, ReadOptions
-from worker.inputs.tables import read_table
+from worker.inputs.files.rows import Content, ReadOptions
+from worker.inputs.files.tables import read_table
 
 # A spreadsheet keeps 15 digits of a number.
 _EXACT_BELOW = 1e15

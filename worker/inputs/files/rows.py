@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Self
 
 from worker.errors import BadPostError, FileError
-from worker.inputs.fields import Fields
-from worker.inputs.formats import TEXT, InputFormat
-from worker.inputs.skips import Skip
+from worker.inputs.records.fields import Fields
+from worker.inputs.records.formats import TEXT, InputFormat
+from worker.inputs.records.skips import Skip
 from worker.records import Category, Label, Post
 
 FILE_FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "text")
@@ -24,6 +24,7 @@ class ReadOptions:
     """How to read a file. A column is given by its name or its number, from 1.
 
     `label_names` says what a user's own labels mean, and overrides the usual ones.
+    `harm_columns` names the columns that hold harms, besides those named as Jigsaw's are.
     """
 
     input_format: InputFormat = field(default_factory=InputFormat.parse)
@@ -32,6 +33,7 @@ class ReadOptions:
     file_format: str | None = None
     progress: bool = False
     label_names: Mapping[str, Label | Category] = field(default_factory=dict, hash=False)
+    harm_columns: tuple[str, ...] = ()
 
 
 DEFAULT_OPTIONS = ReadOptions()

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from worker.errors import SettingsError
-from worker.inputs.decoding import decode_json, decode_text
-from worker.inputs.envelopes import connect, debezium
-from worker.inputs.fields import POST_FIELDS, FieldPaths, Fields, as_object
-from worker.inputs.platforms.bluesky import jetstream
-from worker.inputs.platforms.mastodon import mastodon
-from worker.inputs.platforms.reddit import reddit
-from worker.inputs.platforms.x import x_v1, x_v2
-from worker.inputs.skips import Skip
+from worker.inputs.records.decoding import decode_json, decode_text
+from worker.inputs.records.envelopes import connect, debezium
+from worker.inputs.records.fields import POST_FIELDS, FieldPaths, Fields, as_object
+from worker.inputs.records.platforms.bluesky import jetstream
+from worker.inputs.records.platforms.mastodon import mastodon
+from worker.inputs.records.platforms.reddit import reddit
+from worker.inputs.records.platforms.x import x_v1, x_v2
+from worker.inputs.records.skips import Skip
 from worker.records import Post, Source
 
 Step = Callable[[Fields], Fields | Skip]

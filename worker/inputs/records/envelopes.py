@@ -3,9 +3,9 @@
 from typing import Any
 
 from worker.errors import BadPostError, Reason
-from worker.inputs.decoding import parse_json
-from worker.inputs.fields import Fields, as_object
-from worker.inputs.skips import Skip
+from worker.inputs.records.decoding import parse_json
+from worker.inputs.records.fields import Fields, as_object
+from worker.inputs.records.skips import Skip
 
 # PostgreSQL leaves a long, unchanged value out of an update. Scored, this would clear the post.
 _UNAVAILABLE = "__debezium_unavailable_value"

@@ -3,8 +3,8 @@
 from typing import Any
 
 from worker.errors import BadPostError, Reason
-from worker.inputs.fields import Fields, as_object, dig, first_filled, post_fields
-from worker.inputs.skips import Skip
+from worker.inputs.records.fields import Fields, as_object, dig, first_filled, post_fields
+from worker.inputs.records.skips import Skip
 
 _V1_NOTICES = ("disconnect", "limit", "scrub_geo", "status_withheld", "user_withheld", "warning")
 _V1_USED = ("extended_tweet", "full_text", "text", "retweeted_status", "id", "id_str", "user")

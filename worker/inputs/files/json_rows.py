@@ -3,12 +3,12 @@
 from typing import Any
 
 from worker.errors import BadPostError, FileError, Reason
-from worker.inputs.columns import Columns
-from worker.inputs.decoding import parse_json
-from worker.inputs.fields import Fields
-from worker.inputs.formats import POSTS, TEXT
-from worker.inputs.rows import Content, ReadOptions
-from worker.inputs.vocabulary import TEXT_NAMES, find_column, key
+from worker.inputs.files.columns import Columns
+from worker.inputs.files.rows import Content, ReadOptions
+from worker.inputs.files.vocabulary import TEXT_NAMES, find_column, key
+from worker.inputs.records.decoding import parse_json
+from worker.inputs.records.fields import Fields
+from worker.inputs.records.formats import POSTS, TEXT
 
 
 def json_content(source: str, options: ReadOptions) -> Content:

@@ -9,10 +9,10 @@ from itertools import chain
 from operator import itemgetter
 
 from worker.errors import BadPostError, Reason
-from worker.inputs.headers import HEAD_LENGTH, Cells, count_names, header_rank
-from worker.inputs.rows import ReadOptions
-from worker.inputs.tables import TableRow
-from worker.inputs.vocabulary import LABELS, key
+from worker.inputs.files.headers import HEAD_LENGTH, Cells, count_names, header_rank
+from worker.inputs.files.rows import ReadOptions
+from worker.inputs.files.tables import TableRow
+from worker.inputs.files.vocabulary import LABELS, key
 from worker.records import MAX_TEXT_LENGTH
 
 SEPARATORS = ",\t;"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from worker.inputs.fields import Fields, post_fields
-from worker.inputs.vocabulary import OPTIONAL_NAMES, key
+from worker.inputs.files.vocabulary import OPTIONAL_NAMES, key
+from worker.inputs.records.fields import Fields, post_fields
 
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from worker.errors import FileError
-from worker.records import Category, Label, Target
+from worker.records import Label
 
 _PUNCTUATION = re.compile(r"[\W_]+")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:[.,]0+)?")
@@ -61,16 +61,6 @@ _NEGATIVE = _keys(
 LABELS: dict[str, Label] = {}
 LABELS.update(dict.fromkeys(_POSITIVE, "HOF"))
 LABELS.update(dict.fromkeys(_NEGATIVE, "NOT"))
-UNLABELLED = ("", *_keys("null nan n/a"))
-CATEGORIES: dict[str, Category] = {
-    "hate": "HATE",
-    "abuse": "HATE",
-    "offn": "OFFN",
-    "insult": "OFFN",
-    "prfn": "PRFN",
-    "profanity": "PRFN",
-}
-TARGETS: dict[str, Target] = {"tin": "TIN", "targeted": "TIN", "unt": "UNT", "untargeted": "UNT"}
 
 # A word such as "toxic" is a value as often as a name, so it is no sign of a header.
 _HEADER_NAMES = frozenset((*TEXT_NAMES, *LABEL_NAMES, *CATEGORY_NAMES, *TARGET_NAMES)).union(
@@ -95,3 +85,9 @@ def find_column(names: Sequence[str], usual: Sequence[str]) -> str | None:
             f"choose with --{usual[0]}-column"
         )
     return found[0] if found else None
+
+
+def named_column(names: Iterable[str], given: str | int) -> str | None:
+    """The column with the name that was asked for. An exact match wins over a looser one."""
+    matches = [name for name in names if key(name) == key(given)]
+    return str(given) if str(given) in matches else next(iter(matches), None)

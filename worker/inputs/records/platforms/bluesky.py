@@ -1,7 +1,7 @@
 """Bluesky's Jetstream events."""
 
-from worker.inputs.fields import Fields, dig, post_fields
-from worker.inputs.skips import Skip
+from worker.inputs.records.fields import Fields, dig, post_fields
+from worker.inputs.records.skips import Skip
 
 _POSTS = "app.bsky.feed.post"
 

@@ -1,8 +1,8 @@
 """Reddit's comments and submissions, bare or in the API's `kind` and `data` wrapper."""
 
 from worker.errors import BadPostError, Reason
-from worker.inputs.fields import Fields, first_filled, post_fields
-from worker.inputs.skips import Skip
+from worker.inputs.records.fields import Fields, first_filled, post_fields
+from worker.inputs.records.skips import Skip
 
 _GONE = ("[deleted]", "[removed]")
 _USED = (

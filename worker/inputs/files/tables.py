@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from worker.errors import BadPostError, FileError, Reason
-from worker.inputs.columns import Columns
-from worker.inputs.headers import (
+from worker.inputs.files.columns import Columns
+from worker.inputs.files.headers import (
     HEAD_LENGTH,
     Cells,
     count_names,
@@ -14,8 +14,8 @@ from worker.inputs.headers import (
     header_names,
     numbered,
 )
-from worker.inputs.rows import Content, ReadOptions
-from worker.inputs.vocabulary import TEXT_NAMES, find_column, key
+from worker.inputs.files.rows import Content, ReadOptions
+from worker.inputs.files.vocabulary import TEXT_NAMES, find_column, key
 
 TableRow = tuple[int, Cells | BadPostError]
 

@@ -1,0 +1,1 @@
+"""Read a file of labelled posts, for training and evaluation."""
