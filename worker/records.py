@@ -15,6 +15,7 @@ from typing_extensions import TypedDict
 from worker.errors import BadPostError, Reason
 
 MAX_TEXT_LENGTH = 100_000
+MAX_EVIDENCE = 20  # spans in one verdict
 MAX_DEPTH = 64
 TOO_DEEP = f"the JSON is nested deeper than the limit of {MAX_DEPTH} levels"
 UNKNOWN_LANGUAGE = "und"

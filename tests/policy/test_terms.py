@@ -32,7 +32,68 @@ def test_a_deny_term_matches_whole_words_in_any_case(term, text, matches):
 
 
 @pytest.mark.parametrize(
-    "disguise", ["1d10t", "i.d.i.o.t", "id\u200biot", "іdіоt", "ｉｄｉｏｔ", "idiOOoot", "ídiot"]
+    ("term", "text", "matches"),
+    [
+        (
+            "傻逼",
+            "你这个傻逼快滚，傻 逼，傻\u3164逼，傻\u0307逼",
+            ["傻逼", "傻 逼", "傻\u3164逼", "傻\u0307逼"],
+        ),
+        ("傻逼", "他很傻，逼得我没办法", []),
+        ("傻B", "你是傻b吗", ["傻b"]),
+        ("idiot", "你是idiot吗，是1d10t吧", ["idiot", "1d10t"]),
+        ("死ね", "お前なんか死ねばいい", ["死ね"]),
+        ("バカ", "このバカが、ﾊﾞｶめ、ハカに行く", ["バカ", "ﾊﾞｶ"]),
+        ("ハカ", "このバカが", []),
+        ("ควาย", "ไอ้ควายโง่ ไอ้ควาาาายเอ๊ย", ["ควาย", "ควาาาาย"]),
+        ("กู", "เงินกู้ของกูเอง", ["กู"]),
+        ("كلب", "يا كـــلـب يا كَلْب يا كللللب كلبة", ["كـــلـب", "كَلْب", "كللللب"]),
+        ("كـلب", "يا كلب", ["كلب"]),
+    ],
+)
+def test_a_deny_term_matches_in_running_text_of_any_script(term, text, matches):
+    assert found(text, [term]) == matches
+
+
+@pytest.mark.parametrize(
+    ("term", "same", "other"),
+    [
+        ("piç", ["PİÇ", "p1ç", "p.i.ç", "piiiç", "píç", "pic\u0327", "pi&ccedil;"], ["pic", "píc"]),
+        ("pic\u0327", ["piç", "p1ç"], ["pic", "p1c"]),
+        ("coño", ["COÑO", "c0ño"], ["cono", "cóno"]),
+        ("mamá", ["mámá"], ["mama", "máma"]),
+        ("røv", ["RØV", "r.ø.v"], ["rov"]),
+        ("göt", ["GÖT", "goet"], ["got"]),
+        ("amcık", ["AMCIK"], []),
+    ],
+)
+def test_a_terms_own_accents_count(term, same, other):
+    assert [text for text in same + other if found(f"a {text} here", [term])] == same
+
+
+ENGLAND, SCOTLAND = (
+    "🏴" + "".join(chr(0xE0000 + ord(c)) for c in f"gb{n}\x7f") for n in ["eng", "sct"]
+)
+
+
+@pytest.mark.parametrize(
+    ("flag", "others"),
+    [("🇮🇱", "🇫🇮🇱🇹"), ("🇮🇱", "🇫🇮 🇱🇹"), (ENGLAND, SCOTLAND + "🏴"), ("🏳️\u200d🌈", "🏳️ 🌈")],
+)
+def test_a_flag_matches_only_itself(flag, others):
+    assert found(others, [flag]) == []
+    assert found(others + flag + others, [flag]) == [flag]
+
+
+def test_a_post_full_of_deny_terms_has_bounded_evidence():
+    evidence = TermLists([], ["🖕"]).denied("🖕" * 30_000)
+    assert [span["start"] for span in evidence] == list(range(20))
+    assert sum(span["weight"] for span in evidence) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    ["1d10t", "i.d.i.o.t", "id\u200biot", "іdіоt", "ｉｄｉｏｔ", "idiOOoot", "ídiot", "idiöt"],
 )
 def test_a_disguise_does_not_hide_a_deny_term(disguise):
     assert found(f"you, {disguise}! idiotic", ["idiot"]) == [disguise]
@@ -45,6 +106,7 @@ def test_undoing_disguises_invents_no_match():
 def test_an_allowed_term_excuses_only_the_deny_terms_inside_it():
     assert found("Rat Pack fans: a rat", ["rat"], ["rat pack"]) == ["rat"]
     assert found("kill yourself", ["kill yourself"], ["kill"]) == ["kill yourself"]
+    assert found("หีบใบนี้ หีเอ๊ย", ["หี"], ["หีบ"]) == ["หี"]
     assert found("a b c", ["a b", "b c", "b"]) == ["a b c"]
 
 

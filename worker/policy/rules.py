@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import ErrorDetails
 
 from worker.errors import SettingsError
-from worker.policy.terms import words
+from worker.policy.spelling import words
 from worker.records import Category, Post
 from worker.settings import Topic
 

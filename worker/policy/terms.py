@@ -1,70 +1,68 @@
-"""Find allow and deny terms as whole words. The time taken does not grow with the lists."""
+"""Find allow and deny terms in text. The time taken does not grow with the lists."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import regex
 
-from worker.records import Span
-from worker.text import undisguise
+from worker.policy.spelling import Word, accents, undisguised_readings, undisguised_words, words
+from worker.records import MAX_EVIDENCE, Span
 
-Word = tuple[str, int, int]
-
-# Marks belong to their word, as Devanagari's vowel signs do, and an invisible character does not
-# end one. An emoji is a word by itself.
-_WORD = regex.compile(r"[\p{L}\p{N}](?:\p{Cf}*+[\p{L}\p{N}\p{M}]++)*+|\p{So}")
-_INVISIBLE = regex.compile(r"\p{Cf}")
-_STRETCH = regex.compile(r"(\p{L})\1\1", regex.IGNORECASE)
 _EMOJI_STYLE = regex.compile(r"[\p{Variation_Selector}\p{Emoji_Modifier}]")
+_CLAUSE_END = regex.compile("[，。、；：！？]")
 
 
-def words(text: str) -> list[Word]:
-    """Each word in lower case, with its start and end in `text`."""
-    if text.isascii():
-        return [(match[0], *match.span()) for match in _WORD.finditer(text.lower())]
-    return [
-        (unicodedata.normalize("NFC", _INVISIBLE.sub("", match[0]).casefold()), *match.span())
-        for match in _WORD.finditer(text)
-    ]
+class _Term(NamedTuple):
+    """What a run of words must have, besides the term's spelling, to be a match."""
+
+    before: str  # The signs at the term's two ends: `a$$` is not `a`.
+    after: str
+    accents: frozenset[tuple[int, str]]  # `piç` is not `pic`.
+    joins: tuple[bool, ...]  # For each word but the last, whether the next one touches it.
+
+    @classmethod
+    def of(cls, term: str, own: list[Word]) -> "_Term":
+        start, end = own[0][1], own[-1][2]
+        joins = tuple(left[2] == right[1] for left, right in pairwise(own))
+        return cls(term[:start], _EMOJI_STYLE.sub("", term[end:]), accents(term, start, end), joins)
+
+    def fits(self, text: str, run: list[Word]) -> bool:
+        start, end = run[0][1], run[-1][2]
+        return (
+            text.endswith(self.before, 0, start)
+            and text.startswith(self.after, end)
+            # The last letter of one Chinese clause and the first of the next make no word.
+            and not any(
+                joined and _CLAUSE_END.search(text, left[2], right[1])
+                for joined, (left, right) in zip(self.joins, pairwise(run), strict=True)
+            )
+            and (not self.accents or self.accents <= accents(text, start, end))
+        )
 
 
-def _undisguised(text: str) -> list[Word]:
-    return [word for word in undisguise(text) if word[0] not in (".", "!", "?")]
-
-
-def _unstretched(text: str, found: list[Word]) -> list[Word]:
-    """`undisguise` leaves two of a stretched letter, where the term may have one."""
-    plain = []
-    for word, start, end in found:
-        for letter in {each.lower() for each in _STRETCH.findall(text, start, end)}:
-            word = word.replace(2 * letter, letter)
-        plain.append((word, start, end))
-    return plain
-
-
-class _Phrases:
-    """Terms, read by one way of splitting text into words."""
+class _Index:
+    """A list of terms, indexed by the words that `split` finds in them."""
 
     def __init__(self, terms: Iterable[str], split: Callable[[str], list[Word]]) -> None:
-        # What a term has before and after its words must be there too: `a$$` is not `a`.
-        self._edges: dict[tuple[str, ...], set[tuple[str, str]]] = {}
-        self._lengths: dict[str, set[int]] = {}
-        for term in map(str.strip, terms):
+        self._terms: dict[tuple[str, ...], set[_Term]] = defaultdict(set)
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        for term in (unicodedata.normalize("NFC", each.strip()) for each in terms):
             if own := split(term):
-                before, after = term[: own[0][1]], _EMOJI_STYLE.sub("", term[own[-1][2] :])
-                self._edges.setdefault(_spelling(own), set()).add((before, after))
-                self._lengths.setdefault(own[0][0], set()).add(len(own))
+                self._terms[_spelling(own)].add(_Term.of(term, own))
+                self._lengths[own[0][0]].add(len(own))
 
     def find(self, text: str, found: list[Word]) -> list[list[Word]]:
-        """Every match among `found`, the words of `text`, overlapping ones too."""
+        """Return every match among `found`, the words of `text`. Matches may overlap."""
         return [
             run
-            for index, (first, start, _) in enumerate(found)
+            for index, (first, _, _) in enumerate(found)
             if first in self._lengths
             for length in self._lengths[first]
             for run in [found[index : index + length]]
-            for before, after in self._edges.get(_spelling(run), ())
-            if text.endswith(before, 0, start) and text.startswith(after, run[-1][2])
+            if any(term.fits(text, run) for term in self._terms.get(_spelling(run), ()))
         ]
 
 
@@ -73,16 +71,16 @@ def _spelling(run: list[Word]) -> tuple[str, ...]:
 
 
 class TermLists:
-    """A policy's two lists. A disguise neither hides a deny term nor earns an allowance."""
+    """A policy's allow and deny lists. A disguise neither hides a deny term nor is allowed."""
 
     def __init__(self, allow: Iterable[str], deny: Sequence[str]) -> None:
-        self._allow = _Phrases(allow, words)
-        # Read plainly as well, since `undisguise` skips links and @names.
-        self._deny = _Phrases(deny, words)
-        self._disguised = _Phrases(deny, _undisguised)
+        self._allow = _Index(allow, words)
+        # Deny terms are also looked for as written, since undisguising drops links and @names.
+        self._deny = _Index(deny, words)
+        self._disguised = _Index(deny, undisguised_words)
 
     def masked(self, text: str) -> str:
-        """With spaces in place of the allowed words, so that the rest keeps its offsets."""
+        """Replace the allowed terms with spaces, so that the rest of the text keeps its offsets."""
         if not (matches := self._allow.find(text, words(text))):
             return text
         characters = list(text)
@@ -92,11 +90,10 @@ class TermLists:
         return "".join(characters)
 
     def denied(self, text: str) -> tuple[Span, ...]:
-        """Where the deny terms are, but for those that lie wholly in allowed terms."""
-        found = _undisguised(text)
-        matches = self._deny.find(text, words(text)) + self._disguised.find(text, found)
-        if _STRETCH.search(text):
-            matches += self._disguised.find(text, _unstretched(text, found))
+        """Return the first `MAX_EVIDENCE` deny terms that do not lie wholly in allowed terms."""
+        matches = self._deny.find(text, words(text))
+        for reading in undisguised_readings(text):
+            matches += self._disguised.find(text, reading)
         if not matches:
             return ()
         masked = self.masked(text)
@@ -110,4 +107,5 @@ class TermLists:
                 spans[-1][1] = max(end, spans[-1][1])
             else:
                 spans.append([start, end])
+        del spans[MAX_EVIDENCE:]
         return tuple(Span(start=start, end=end, weight=1 / len(spans)) for start, end in spans)
