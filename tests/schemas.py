@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from worker.policy import Rules
 from worker.records import Post, Verdict
-from worker.scorers.bundle import Manifest
+from worker.scorers.manifest import Manifest
 from worker.training.recipe import Recipe
 
 FOLDER = Path(__file__).parents[1] / "schemas"

@@ -120,4 +120,4 @@ def test_windows_cover_every_text_and_the_worst_one_speaks(lengths, width):
     assert {item for piece in pieces for item in piece} == {item for t in texts for item in t}
     logits = np.array([[piece[-1][1], piece[0][0]] for piece in pieces], np.float32).reshape(-1, 2)
     expected = [[length - 1, n] if length else [-np.inf, 0] for n, length in enumerate(lengths)]
-    assert windows.worst(logits).tolist() == expected
+    assert windows.worst(logits, np.zeros(logits.shape[1], np.intp)).tolist() == expected

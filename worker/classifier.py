@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worker.errors import BadPostError, ModelError, Reason, printable
 from worker.policy import Policy, read_rules
 from worker.records import UNKNOWN_LANGUAGE, Post, Verdict
 from worker.scorers import lanes_for, load_scorer
 from worker.scorers.bundle import Bundle
-from worker.scorers.heads import probabilities
 from worker.scorers.language import LanguageDetector
+from worker.scorers.manifest import LANGUAGES
+from worker.scorers.outputs import Probabilities, probabilities
 from worker.scorers.scored import Scored, Scorer
 from worker.settings import Settings
 from worker.text import read_words
@@ -38,7 +38,7 @@ class Classifier:
         self.policy = policy
         self._scorer = scorer
         self._lanes = lanes
-        self._detector = LanguageDetector()
+        self._detector = LanguageDetector(bundle.read(LANGUAGES))
         self._writer = VerdictWriter(bundle, policy)
 
     @classmethod
@@ -56,7 +56,7 @@ class Classifier:
         settings = settings or Settings.load()
         bundle = Bundle.open(model or settings.model)
         rules = read_rules(Path(policy) if policy else settings.policy)
-        if rules.tuned_for not in (None, bundle.id):
+        if rules.tuned_for and not bundle.is_known_as(rules.tuned_for):
             stale = f"policy {rules.name} was tuned for {rules.tuned_for}, not {bundle.id}"
             log.warning("%s, so its thresholds may be off", printable(stale))
         bound = Policy(rules, bundle.manifest, settings)
@@ -118,12 +118,11 @@ class Classifier:
                 verdicts[row].evidence.extend(spans)
         return verdicts
 
-    def _score(self, texts: list[str]) -> tuple[Scored, dict[str, NDArray[np.float64]]]:
+    def _score(self, texts: list[str]) -> tuple[Scored, Probabilities]:
         scored = self._scorer.score(texts)
         if np.isnan(scored.logits).any():
             raise ModelError("the model gave NaN for a score")
-        manifest = self.bundle.manifest
-        return scored, probabilities(scored.logits, manifest.heads, manifest.calibration)
+        return scored, probabilities(scored.logits, self.bundle.manifest.outputs)
 
     def _languages_of(self, posts: list[Post], texts: list[str], scored: Scored) -> list[str]:
         declared = [post.lang or UNKNOWN_LANGUAGE for post in posts]

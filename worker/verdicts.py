@@ -7,11 +7,11 @@ from itertools import count, repeat
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worker.policy import Policy, likeliest_category
 from worker.records import UNKNOWN_LANGUAGE, Post, Target, Verdict, build_verdict
 from worker.scorers.bundle import Bundle
+from worker.scorers.outputs import Probabilities
 
 
 class VerdictWriter:
@@ -25,15 +25,15 @@ class VerdictWriter:
         first: int,
         posts: list[Post],
         langs: list[str],
-        outputs: Mapping[str, NDArray[np.float64]],
+        outputs: Probabilities,
     ) -> tuple[list[Verdict], list[int]]:
         """The verdicts, and the rows of those that the model has still to give evidence for.
 
         A post with no id is given its row, counted from `first`.
         """
-        hof, *others = np.stack(list(outputs.values())).round(6).tolist()
+        hof, *others = np.stack([outputs.score, *outputs.scores.values()]).round(6).tolist()
         rows = zip(*others, strict=True) if others else repeat((), len(posts))
-        named = map(dict, map(zip, repeat(list(outputs)[1:]), rows))
+        named = map(dict, map(zip, repeat(list(outputs.scores)), rows))
         made_by = f"{self._bundle.id} {self._policy.id}"
         decide, blank, shows_all = self._policy.decide, self._blank, self._policy.shows_all
         verdicts, unexplained = [], []

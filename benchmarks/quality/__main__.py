@@ -8,7 +8,7 @@ from statistics import mean
 from benchmarks.quality.plan import BASELINE, BENCHMARKS, Benchmark, System
 from benchmarks.quality.runs import kept_runs, run_missing
 from benchmarks.rig import data_folder
-from worker.scorers.heads import Head
+from worker.scorers.hasoc import Head
 
 PAGE = Path(__file__).parents[2] / "docs/quality.md"
 

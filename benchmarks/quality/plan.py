@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from worker.scorers.heads import Head
+from worker.scorers.hasoc import Head
 
 LABSE = "sentence-transformers/LaBSE"
 MBERT = "google-bert/bert-base-multilingual-cased"

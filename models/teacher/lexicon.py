@@ -5,10 +5,10 @@ import math
 import random
 from collections import Counter
 
-from corpus import rows_of
+from corpus import BUILD, rows_of
 from romanise import romanise
 
-from worker.scorers.language import LEXICON, RARE
+from worker.scorers.language import RARE
 from worker.text import read_words
 
 WORDS_A_LANGUAGE = 6000
@@ -38,7 +38,7 @@ counts = {
     ),
 }
 totals = {lang: own.total() for lang, own in counts.items()}
-with LEXICON.open("w", encoding="utf-8", newline="") as file:
+with (BUILD / "languages.csv").open("w", encoding="utf-8", newline="") as file:
     table = csv.writer(file, lineterminator="\n")
     table.writerow(["word", *counts])
     for word in sorted(

@@ -79,7 +79,7 @@ def test_a_changed_file_is_not_loaded(old):
 
 @pytest.mark.parametrize(
     ("change", "named"),
-    [({"format_version": 2}, "upgrade postsieve"), ({"threshold": 7}, "threshold")],
+    [({"format_version": 3}, "upgrade postsieve"), ({"parts": {"window": 0}}, "parts.window")],
 )
 def test_an_unusable_manifest_is_not_loaded(change, named, old):
     manifest = old / "manifest.json"

@@ -59,13 +59,14 @@ def test_a_score_does_not_depend_on_the_batch(stages):
     assert toy.scores(both.classify(texts)) == pytest.approx(toy.scores(alone), abs=1e-5)
 
 
-def test_another_first_stage_is_refused(stages, bundle, tmp_path):
+def test_a_cascade_carries_its_first_stage_and_takes_no_other(stages, bundle, out, tmp_path):
     first, both = stages
-    first.rename(tmp_path / "kept")
-    shutil.copytree(bundle("linear"), first)
+    shutil.copytree(both, out)
+    first.rename(tmp_path / "away")
     try:
-        with pytest.raises(ModelError, match="on top of another"):
-            Classifier.load(both)
+        assert Classifier.load(out).classify(["you darn dimwit"])[0].flagged
     finally:
-        shutil.rmtree(first)
-        (tmp_path / "kept").rename(first)
+        (tmp_path / "away").rename(first)
+    shutil.copytree(bundle("linear"), out / "first-stage", dirs_exist_ok=True)
+    with pytest.raises(ModelError, match="on top of another"):
+        Classifier.load(out)

@@ -117,7 +117,7 @@ def test_a_laser_bundle_does_not_depend_on_where_the_weights_lie(
     rows = toy.posts(24)
     file = toy.write(tmp_path / "few.jsonl", rows)
     toy.succeeded(toy.train(out, recipe, file, laser_dir=laser_dir))
-    assert f"max_feature_idx={64 + 1024 - 1}" in Bundle.open(out).read("head-A.txt").decode()
+    assert f"max_feature_idx={64 + 1024 - 1}" in Bundle.open(out).read("booster-0.txt").decode()
     monkeypatch.setenv("POSTSIEVE_LASER_DIR", str(shutil.copytree(laser_dir, tmp_path / "moved")))
     assert toy.share_right(Classifier.load(out).classify(rows), rows, "label") == 1
 

@@ -111,7 +111,9 @@ def test_what_cannot_be_answered_gets_googles_error(client, classifier, fields, 
 
 def test_a_model_with_no_categories_answers_only_toxicity(client, classifier):
     plain, bundle = copy.copy(classifier), classifier.bundle
-    plain.bundle = replace(bundle, manifest=bundle.manifest.model_copy(update={"heads": ["A"]}))
+    plain.bundle = replace(
+        bundle, manifest=bundle.manifest.model_copy(update={"outputs": bundle.manifest.outputs[:1]})
+    )
     analyze = client(plain)
     assert refusal(analyze)[0] == "Unknown requested attribute: IDENTITY_ATTACK"
     assert list(analyze(dropUnsupportedAttributes=True)["attributeScores"]) == ["TOXICITY"]

@@ -15,7 +15,7 @@ from worker.errors import FileError
 from worker.evaluation.metrics import calibration_error, macro_f1, macro_f1_interval
 from worker.inputs import Example, ReadOptions, read_examples
 from worker.records import CATEGORIES, UNKNOWN_LANGUAGE, Verdict
-from worker.scorers.heads import Head
+from worker.scorers.hasoc import Head
 
 Judged = tuple[Example, Verdict]
 

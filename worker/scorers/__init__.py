@@ -2,7 +2,7 @@
 
 from worker.errors import needs_extra
 from worker.scorers.bundle import Bundle
-from worker.scorers.cascade import Cascade, open_first_stage
+from worker.scorers.cascade import Cascade
 from worker.scorers.cbigru import CBiGRUScorer
 from worker.scorers.device import choose_device
 from worker.scorers.linear import LinearScorer
@@ -25,7 +25,7 @@ def load_scorer(bundle: Bundle, settings: Settings) -> Scorer:
             return load_transformer(bundle, settings)
         if not (stage := bundle.manifest.first_stage):
             return Boosted(bundle, settings).alone()
-        first = open_first_stage(stage)
+        first = bundle.first_stage()
         return Cascade(
             load_scorer(first, settings),
             Boosted(bundle, settings).after,

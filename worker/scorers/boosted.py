@@ -8,22 +8,19 @@ from numpy.typing import NDArray
 
 from worker.scorers.bundle import Bundle
 from worker.scorers.embeddings.embedder import Embedder
-from worker.scorers.heads import Head, columns, output_width
+from worker.scorers.manifest import booster_file
+from worker.scorers.outputs import leading_columns
 from worker.scorers.passages import PassageScorer, score_passages
 from worker.scorers.scored import Logits
 from worker.settings import Settings
-
-
-def booster_file(head: Head) -> str:
-    return f"head-{head}.txt"
 
 
 class Boosted:
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         self._manifest = manifest = bundle.manifest
         self._boosters = [
-            lightgbm.Booster(model_str=bundle.read(booster_file(head)).decode())
-            for head in columns(["A"] if manifest.first_stage else manifest.heads)
+            lightgbm.Booster(model_str=bundle.read(booster_file(position)).decode())
+            for position in range(1 if manifest.first_stage else len(manifest.outputs))
         ]
         self._embedder = Embedder.load(manifest.encoders, manifest.cleaning, settings)
         self._threads = settings.threads
@@ -34,8 +31,8 @@ class Boosted:
             return boosted_logits(self._boosters, vectors, threads=self._threads)
 
         manifest = self._manifest
-        outputs = output_width(manifest.heads)
-        return PassageScorer(forward, manifest.cleaning, manifest.window, outputs)
+        leaders = leading_columns(manifest.outputs)
+        return PassageScorer(forward, manifest.cleaning, manifest.parts, leaders)
 
     def after(self, texts: Sequence[str], first: NDArray[np.float32]) -> Logits:
         """Head A's logit as a cascade's second stage, given the `first` stage's."""
@@ -47,7 +44,9 @@ class Boosted:
             own = boosted_logits(self._boosters, features, threads=self._threads)
             return stage.blend(features[:, -1:], own)
 
-        return score_passages(texts, forward, self._manifest.cleaning, self._manifest.window, 1)
+        manifest = self._manifest
+        leaders = leading_columns(manifest.outputs[:1])
+        return score_passages(texts, forward, manifest.cleaning, manifest.parts, leaders)
 
 
 def boosted_logits(

@@ -1,4 +1,8 @@
-"""A bundle is a folder: `manifest.json`, and the files whose checksums it lists. No pickle."""
+"""A bundle is a trained model: a folder with `manifest.json` and the files that it checksums.
+
+Everything that decides a score or a language is in the bundle, and so in its hash. No file in it
+is a pickle.
+"""
 
 import hashlib
 import json
@@ -8,22 +12,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import ValidationError
 
 from worker.errors import ModelError
-from worker.scorers.embeddings.specs import EncoderSpec
-from worker.scorers.heads import Calibration, Head
-from worker.text import Cleaning, Preprocessing
+from worker.scorers.manifest import FORMAT_VERSION, MANIFEST, WEIGHTS, Manifest
+from worker.scorers.migration import migrate
 
-FORMAT_VERSION = 1
-MANIFEST, WEIGHTS, VOCABULARY = "manifest.json", "weights.safetensors", "vocabulary.json"
-
-Score = Annotated[float, Field(gt=0, le=1)]
 Weights = Mapping[str, NDArray[np.float32]]
 
 _PACKAGE = Path(__file__).parents[1]
@@ -31,90 +30,40 @@ _PACKAGE = Path(__file__).parents[1]
 SHIPPED = (
     _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
 ) / "models"
-
-
-class DataSource(BaseModel):
-    """A file that the model was trained on."""
-
-    name: str
-    rows: int
-    sha256: str
-
-
-class FirstStage(BaseModel):
-    """The model that a cascade asks first. It is referred to, not copied."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    model: str = Field(description="A shipped model's name, or a bundle's folder.")
-    sha256: str | None = Field(None, description="Of its manifest, which has its files'.")
-    unsure: tuple[Score, Score] = Field(description="Posts with a score between these go on.")
-    share: float = Field(0, ge=0, lt=1, description="Of the final logit, besides as a feature.")
-
-    def blend(self, first: NDArray[np.float32], second: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.asarray(self.share * first + (1 - self.share) * second, np.float32)
-
-
-class Manifest(BaseModel):
-    """What a bundle is, how to read its output, and where it came from."""
-
-    model_config = ConfigDict(allow_inf_nan=False)
-
-    format_version: Literal[1] = 1
-    name: str
-    kind: Literal["cbigru", "linear", "boosted", "transformer"]
-    preprocessing: Preprocessing
-    window: int = Field(
-        ge=1, description="How much is scored at a time: tokens; with encoders, characters."
-    )
-    encoders: list[EncoderSpec] = Field([], description="Pretrained models that it builds on.")
-    first_stage: FirstStage | None = None
-    hof_labels: list[str] = Field([], description="Which of a hub classifier's labels mean HOF.")
-    heads: list[Head] = Field(description="The sub-tasks that the model answers.")
-    languages: list[str] = Field(description="The languages that its training data declared.")
-    calibration: Calibration
-    threshold: Score
-    language_thresholds: dict[str, Score] = Field(
-        {}, description="By language tag; other languages get `threshold`."
-    )
-    validation_f1: float | None = Field(description="Macro-F1 on held-out rows, at `threshold`.")
-    sources: list[DataSource]
-    recipe: dict[str, Any] = Field(description="The recipe as it was run; for the record only.")
-    checksums: dict[str, str] = Field(default_factory=dict, description="SHA-256, by file name.")
-
-    @property
-    def cleaning(self) -> Cleaning:
-        """`preprocessing`, for the kinds that read running text."""
-        if self.preprocessing == "undisguised":
-            raise ModelError(f"a {self.kind} model cannot be 'undisguised': train it again")
-        return self.preprocessing
+# Models that used to be shipped. Users' cascades that were trained on top of them need them.
+RETIRED = SHIPPED / "retired"
+FIRST_STAGE = "first-stage"
 
 
 @dataclass(frozen=True)
 class Bundle:
-    """An opened bundle. `id` changes whenever anything in it does."""
+    """An opened bundle.
+
+    `fields` is the manifest as JSON, in the current format. `stored_sha256` is the hash of the
+    manifest as it is on disk, which differs from `sha256` only if the bundle was migrated.
+    """
 
     folder: Path
     manifest: Manifest
-    sha256: str
-
-    @cached_property
-    def id(self) -> str:
-        return f"{self.manifest.name}@{self.sha256[:6]}"
+    fields: dict[str, Any]
+    stored_sha256: str
+    paths: Mapping[str, Path]
 
     @classmethod
     def open(cls, model: str | Path) -> Self:
-        """Open a shipped bundle by name, or any other by its folder."""
+        """Open a shipped bundle by its name, or any other by its folder."""
         shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
         folder = SHIPPED / model if model in shipped else Path(model).expanduser()
         try:
-            fields = json.loads((folder / MANIFEST).read_bytes())
-            version = fields["format_version"]
-            if version != FORMAT_VERSION:
+            stored = json.loads((folder / MANIFEST).read_bytes())
+            version = stored["format_version"]
+            if version not in range(1, FORMAT_VERSION + 1):
                 raise ModelError(
                     f"{folder} has bundle format {version!r} and this postsieve reads "
-                    f"{FORMAT_VERSION}: upgrade postsieve"
+                    f"up to {FORMAT_VERSION}: upgrade postsieve"
                 )
+            current = version == FORMAT_VERSION
+            fields, moved = (stored, {}) if current else migrate(stored, folder, RETIRED)
             manifest = Manifest.model_validate(fields)
         except OSError as error:
             raise ModelError(
@@ -127,16 +76,56 @@ class Bundle:
             raise _damaged(folder / MANIFEST, f"{where}: {first['msg']}") from None
         except (ValueError, KeyError, TypeError):
             raise _damaged(folder / MANIFEST, "it is not a bundle's manifest") from None
-        return cls(folder, manifest, _sha256(json.dumps(fields, sort_keys=True).encode()))
+        paths = {name: folder / name for name in manifest.checksums} | moved
+        return cls(folder, manifest, fields, _hash_of(stored), paths)
+
+    @cached_property
+    def sha256(self) -> str:
+        """The hash of the manifest, which holds the hashes of all the other files."""
+        return _hash_of(self.fields)
+
+    @cached_property
+    def id(self) -> str:
+        """The `model` of its verdicts. It changes whenever anything in the bundle does."""
+        return f"{self.manifest.name}@{self.sha256[:6]}"
+
+    def is_known_as(self, model_id: str) -> bool:
+        """Say whether this is the bundle's id, or was before it was migrated."""
+        return model_id in (self.id, f"{self.manifest.name}@{self.stored_sha256[:6]}")
+
+    def first_stage(self) -> "Bundle":
+        """Open a cascade's first stage: the copy inside it, or else the model that it names."""
+        stage = self.manifest.first_stage
+        assert stage
+        places: list[str | Path] = [self.folder / FIRST_STAGE, stage.model, RETIRED / stage.model]
+        for place in places:
+            with suppress(ModelError):
+                found = Bundle.open(place)
+                if stage.sha256 in (found.sha256, found.stored_sha256):
+                    return found
+        raise ModelError(
+            f"{self.folder} was trained on top of another '{stage.model}' than can be found: "
+            f"copy that bundle to {self.folder / FIRST_STAGE}, or train this one again"
+        )
+
+    def as_first_stage(self) -> dict[str, bytes]:
+        """Return this bundle's files, named as a cascade carries them."""
+        files = {name: self.read(name) for name in self.manifest.checksums}
+        files[MANIFEST] = json.dumps(self.fields, indent=2).encode()
+        if self.manifest.first_stage:
+            files |= self.first_stage().as_first_stage()
+        return {f"{FIRST_STAGE}/{name}": content for name, content in files.items()}
 
     def read(self, name: str) -> bytes:
-        """A file's bytes, once they have matched the manifest's checksum."""
-        path = self.folder / name
+        """Return a file's bytes, once they have matched the manifest's checksum."""
+        if name not in self.paths:
+            raise _damaged(self.folder / MANIFEST, f"it has no checksum for {name}")
+        path = self.paths[name]
         try:
             content = path.read_bytes()
         except OSError as error:
             raise _damaged(path, str(error.strerror)) from None
-        if _sha256(content) != self.manifest.checksums.get(name):
+        if _sha256(content) != self.manifest.checksums[name]:
             raise _damaged(path, "its checksum is not the manifest's")
         return content
 
@@ -163,21 +152,27 @@ def check_writable(folder: Path) -> None:
     except OSError as error:
         raise ModelError(f"cannot write {folder} ({error.strerror}): give another --out") from None
     with suppress(ModelError):
-        names -= {MANIFEST, *Bundle.open(place).manifest.checksums}
+        old = Bundle.open(place)
+        names -= {MANIFEST, *(path.name for path in old.paths.values() if path.parent == place)}
+        if old.manifest.first_stage:
+            names -= {FIRST_STAGE}
     if names:
-        raise ModelError(f"{folder} holds {min(names)}, which would be lost: give another --out")
+        lost = MANIFEST if MANIFEST in names else min(names)
+        raise ModelError(f"{folder} holds {lost}, which would be lost: give another --out")
 
 
 def write_bundle(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
     """Write a bundle beside `folder` and move it into place, so none is ever half written."""
     check_writable(folder)
     folder = folder.resolve()
-    checksums = {name: _sha256(content) for name, content in files.items()}
+    # A first stage has a manifest of its own, whose hash is in `manifest.first_stage`.
+    own = (name for name in files if not name.startswith(f"{FIRST_STAGE}/"))
+    checksums = {name: _sha256(files[name]) for name in own}
     listing = manifest.model_copy(update={"checksums": checksums}).model_dump_json(indent=2)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=f".{folder.name}-") as scratch:
         staged, replaced = Path(scratch, "new"), Path(scratch, "old")
-        staged.mkdir()
         for name, content in {**files, MANIFEST: f"{listing}\n".encode()}.items():
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
             (staged / name).write_bytes(content)
         try:
             if folder.exists():
@@ -187,6 +182,10 @@ def write_bundle(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -
             # Interrupted between the two moves, the old bundle would go with the scratch folder.
             if replaced.exists() and not folder.exists():
                 replaced.rename(folder)
+
+
+def _hash_of(fields: dict[str, Any]) -> str:
+    return _sha256(json.dumps(fields, sort_keys=True).encode())
 
 
 def _sha256(content: bytes) -> str:

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker import metrics
-from worker.errors import ModelError
 from worker.records import Span
-from worker.scorers.bundle import Bundle, FirstStage
-from worker.scorers.heads import Calibration
+from worker.scorers.outputs import Calibration
 from worker.scorers.scored import Logits, Scored, Scorer
 
 _LONGEST = 2000  # characters. Encoders would spend minutes on a text at the limit.
@@ -49,13 +47,3 @@ class Cascade:
             return scored.explain(rows, self.calibration.onto(self.first_calibration, floors))
 
         return Scored(logits, explain, scored.words)
-
-
-def open_first_stage(stage: FirstStage) -> Bundle:
-    bundle = Bundle.open(stage.model)
-    if stage.sha256 not in (None, bundle.sha256):
-        raise ModelError(
-            f"this model was trained on top of another '{stage.model}' than {bundle.id}: "
-            "put that one back, or train this one again"
-        )
-    return bundle

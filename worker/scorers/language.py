@@ -5,6 +5,7 @@ no cost. Only a post that fits none of them goes to CLD2, which knows some eight
 """
 
 import csv
+import io
 import re
 from collections.abc import Sequence
 
@@ -12,10 +13,8 @@ import numpy as np
 import pycld2
 
 from worker.records import UNKNOWN_LANGUAGE
-from worker.scorers.bundle import SHIPPED
 from worker.text import UNKNOWN, Spans, Vocabulary, Words
 
-LEXICON = SHIPPED / "languages.csv"
 # A word's cost is minus the log of its frequency. These are for words that a language lacks, and
 # for any word in a language that is not in the lexicon.
 RARE, _FOREIGN = 13, 10.5
@@ -25,9 +24,9 @@ _RENAMED = {"un": UNKNOWN_LANGUAGE, "iw": "he", "jw": "jv"}
 
 
 class LanguageDetector:
-    def __init__(self) -> None:
-        with LEXICON.open(encoding="utf-8", newline="") as file:
-            (_, *self._languages), *rows = csv.reader(file)
+    def __init__(self, table: bytes) -> None:
+        """`table` is a bundle's `languages.csv`: for each word, its cost in each language."""
+        (_, *self._languages), *rows = csv.reader(io.StringIO(table.decode("utf-8-sig"), ""))
         self._vocabulary = Vocabulary([row[0] for row in rows], guessing=False)
         costs = np.array([row[1:] for row in rows], np.float32)
         self._odds = _FOREIGN - np.pad(costs, ((UNKNOWN + 1, 0), (0, 0)), constant_values=RARE)

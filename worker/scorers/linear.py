@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 
 from worker.scorers.bundle import Bundle, Weights
+from worker.scorers.manifest import Parts
+from worker.scorers.outputs import Output, leading_columns
 from worker.scorers.scored import Logits, Scored
 from worker.scorers.tokens import score_tokens
 from worker.text import Preprocessing, Spans, Words, grams_of, read_words
@@ -23,16 +25,24 @@ def features_of(words: Words, buckets: int) -> Spans:
 
 
 class LinearScorer:
-    def __init__(self, weights: Weights, preprocessing: Preprocessing, *, window: int) -> None:
+    def __init__(
+        self,
+        weights: Weights,
+        preprocessing: Preprocessing,
+        parts: Parts,
+        outputs: Sequence[Output],
+    ) -> None:
         idf = weights["idf"][:, None]
         self._terms = np.hstack([idf * weights["coefficients"], idf * idf])
         self._bias = weights["bias"]
         self._preprocessing = preprocessing
-        self._window = window
+        self._parts = parts
+        self._leaders = leading_columns(outputs)
 
     @classmethod
     def load(cls, bundle: Bundle) -> Self:
-        return cls(bundle.weights(), bundle.manifest.preprocessing, window=bundle.manifest.window)
+        manifest = bundle.manifest
+        return cls(bundle.weights(), manifest.preprocessing, manifest.parts, manifest.outputs)
 
     def score(self, texts: Sequence[str]) -> Scored:
         words = read_words(texts, self._preprocessing)
@@ -45,4 +55,4 @@ class LinearScorer:
 
         numbers = np.arange(len(by_word), dtype=np.int32)
         tokens = Spans(numbers, words.texts.starts, words.texts.ends)
-        return score_tokens(words, tokens, words.texts.values, forward, window=self._window)
+        return score_tokens(words, tokens, words.texts.values, forward, self._parts, self._leaders)

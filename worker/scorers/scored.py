@@ -20,7 +20,7 @@ def _no_evidence(rows: NDArray[np.intp], floors: NDArray[np.float64]) -> list[li
 
 @dataclass(frozen=True)
 class Scored:
-    """`logits` has one row a text, laid out by `heads.columns`. No row depends on other texts.
+    """`logits` has one row a text, laid out by `outputs.columns`. No row depends on other texts.
 
     `explain(rows, floors)` finds the spans that hold those texts' first logits above `floors`.
     `words` are the texts', undisguised, if the model has read them so.

@@ -6,29 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.records import Span
+from worker.scorers.manifest import Parts
 from worker.scorers.scored import Logits, Scored
 from worker.text import Spans, Windows, Words
 
 Forward = Callable[[Spans], Logits]
 
 _MOST_WORDS, _MOST_SPANS = 5, 20
-_LONG, _DISCOUNT = 100, 0.5  # Past so many tokens, odds fall with this power of the length.
 
 
 def score_tokens(
-    words: Words, tokens: Spans, origins: NDArray[np.int32], forward: Forward, *, window: int
+    words: Words,
+    tokens: Spans,
+    origins: NDArray[np.int32],
+    forward: Forward,
+    parts: Parts,
+    leaders: NDArray[np.intp],
 ) -> Scored:
     """Score texts by their worst windows of `tokens`. `forward` is given no empty span."""
-    windows = Windows(tokens.lengths, window)
+    windows = Windows(tokens.lengths, parts.window)
     spans = windows.of_spans(tokens)
     by_window = forward(spans)
-    logits = windows.worst(by_window)
+    logits = windows.worst(by_window, leaders)
     # The worst of many windows is high by chance alone.
-    discounts = _DISCOUNT * np.log(np.maximum(tokens.lengths / _LONG, 1))
-    logits[:, 0] -= discounts
+    discounts = parts.discount_power * np.log(np.maximum(tokens.lengths / parts.discount_after, 1))
+    logits[:, leaders == np.arange(len(leaders))] -= discounts[:, None]
 
     def explain(rows: NDArray[np.intp], floors: NDArray[np.float64]) -> list[list[Span]]:
-        worst = spans.take(windows.worst_of(by_window)[rows])
+        worst = spans.take(windows.worst_of(by_window[:, 0])[rows])
         owners, positions = worst.members()
         own = (logits[rows, 0] + discounts[rows]).astype(np.float32)
         drops = _drops(tokens.values[positions], owners, forward, own, floors + discounts[rows])

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from worker.errors import ModelError
-from worker.scorers.bundle import WEIGHTS, Bundle
+from worker.scorers.bundle import Bundle
 from worker.scorers.device import prepare_torch
 from worker.scorers.embeddings.hub import HubModel
 from worker.scorers.embeddings.specs import HubSpec
-from worker.scorers.heads import output_width
+from worker.scorers.manifest import WEIGHTS
+from worker.scorers.outputs import leading_columns, output_width
 from worker.scorers.passages import PassageScorer
 from worker.settings import Settings
 
@@ -67,12 +68,12 @@ def load_transformer(bundle: Bundle, settings: Settings) -> PassageScorer:
         else fine_tuned(bundle)
     )
     network.to(torch.device(prepare_torch(settings))).eval()
-    outputs = output_width(manifest.heads)
-    return PassageScorer(network.predict, manifest.cleaning, manifest.window, outputs)
+    leaders = leading_columns(manifest.outputs)
+    return PassageScorer(network.predict, manifest.cleaning, manifest.parts, leaders)
 
 
 def fine_tuned(bundle: Bundle) -> FineTuned:
-    network = FineTuned(_encoder(bundle), output_width(bundle.manifest.heads))
+    network = FineTuned(_encoder(bundle), output_width(bundle.manifest.outputs))
     weights = safetensors.torch.load(bundle.read(WEIGHTS))
     if strangers := network.load_state_dict(weights, strict=False).unexpected_keys:
         raise ModelError(

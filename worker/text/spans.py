@@ -93,19 +93,29 @@ class Windows:
         return [texts[owner][start:end] for owner, start, end in bounds]
 
     def worst_of(self, logits: NDArray[np.float32]) -> NDArray[np.intp]:
-        """For each text that is not empty, its window whose first logit is highest."""
+        """For each text that is not empty, its window whose logit is highest."""
         lasts: NDArray[np.intp] = self._firsts + self._counts - 1
         if self._counts.max(initial=0) < 2:
             return lasts
         # A NaN sorts last, so it is chosen and not hidden.
-        return np.lexsort((logits[:, 0], self.owners))[lasts]
+        return np.lexsort((logits, self.owners))[lasts]
 
-    def worst(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
-        """For each text, the logits of its worst window. An empty text's first is -inf."""
-        result = np.zeros((len(self._counts), logits.shape[1]), np.float32)
-        result[:, 0] = -np.inf
-        scored = self._counts > 0
-        result[scored] = logits[self.worst_of(logits)[scored]]
+    def worst(self, logits: NDArray[np.float32], leaders: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Reduce [window, column] logits to [text, column].
+
+        Column `n` is read from the window in which column `leaders[n]` is highest. For an empty
+        text, the columns that lead themselves are -inf and the others are 0.
+        """
+        result = np.zeros((len(self._counts), len(leaders)), np.float32)
+        leading = np.unique(leaders)
+        result[:, leading] = -np.inf
+        scored = np.flatnonzero(self._counts)
+        if len(scored) == len(logits):
+            result[scored] = logits
+            return result
+        for leader in leading:
+            chosen, led = self.worst_of(logits[:, leader])[scored], leaders == leader
+            result[np.ix_(scored, led)] = logits[np.ix_(chosen, led)]
         return result
 
 

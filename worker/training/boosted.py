@@ -7,11 +7,11 @@ from tqdm import tqdm
 
 from worker.errors import SettingsError
 from worker.scorers import load_scorer
-from worker.scorers.boosted import boosted_logits, booster_file
-from worker.scorers.bundle import SHIPPED
-from worker.scorers.cascade import open_first_stage
+from worker.scorers.boosted import boosted_logits
+from worker.scorers.bundle import Bundle
 from worker.scorers.embeddings.embedder import Embedder
-from worker.scorers.heads import OUTPUTS, Head
+from worker.scorers.manifest import booster_file
+from worker.scorers.outputs import Output
 from worker.text import clean
 from worker.training.dataset import Dataset
 from worker.training.folds import Rows, cross_fit
@@ -25,16 +25,15 @@ _SURELY_NOT = -20  # For a text in which the first stage finds no word.
 def fit(recipe: BoostedRecipe, job: Job) -> Fitted:
     embedder = Embedder.load(recipe.encoders, recipe.preprocessing, job.settings)
     vectors = _embed(
-        embedder, [clean(t, recipe.preprocessing)[: recipe.window] for t in job.rows.texts]
+        embedder, [clean(t, recipe.preprocessing)[: recipe.parts.window] for t in job.rows.texts]
     )
-    threads, heads = job.settings.threads, job.heads
+    threads, heads = job.settings.threads, job.outputs
     if stage := recipe.first_stage:
-        first = open_first_stage(stage)
-        where = stage.model if first.folder.parent == SHIPPED else str(first.folder.resolve())
-        stage = stage.model_copy(update={"model": where, "sha256": first.sha256})
+        first = Bundle.open(stage.model)
+        stage = stage.model_copy(update={"model": first.manifest.name, "sha256": first.sha256})
         scored = load_scorer(first, job.settings).score(job.rows.texts.tolist())
         vectors = np.column_stack([vectors, scored.logits[:, 0].clip(min=_SURELY_NOT)])
-        heads = ["A"]
+        heads = heads[:1]
 
     def fit_heads(seen: Rows) -> list[lightgbm.Booster]:
         # Only head A is calibrated on the folds, so only the last fit needs the others.
@@ -49,10 +48,11 @@ def fit(recipe: BoostedRecipe, job: Job) -> Fitted:
         seed=recipe.seed,
     )
     files = {
-        booster_file(head): booster.model_to_string().encode()
-        for head, booster in zip(heads, boosters, strict=True)
+        booster_file(position): booster.model_to_string().encode()
+        for position, booster in enumerate(boosters)
     }
     if stage:
+        files |= first.as_first_stage()
         logits = stage.blend(vectors[:, -1:], logits)
     return Fitted(files, job.rows, logits, [each.spec for each in embedder.encoders], stage)
 
@@ -68,17 +68,17 @@ def _embed(embedder: Embedder, texts: list[str]) -> NDArray[np.float32]:
 
 
 def _fit_head(
-    recipe: BoostedRecipe, head: Head, vectors: NDArray[np.float32], rows: Dataset, threads: int
+    recipe: BoostedRecipe, head: Output, vectors: NDArray[np.float32], rows: Dataset, threads: int
 ) -> lightgbm.Booster:
     known, classes = rows.classes(head)
     weights = rows.weights[known]
     if recipe.balance:
         counts = np.bincount(classes)
         weights = weights * counts.max() / counts[classes]
-    many = len(OUTPUTS[head]) > 1
+    many = len(head.labels) > 1
     parameters = {
         "objective": "multiclass" if many else "binary",
-        "num_class": len(OUTPUTS[head]),
+        "num_class": len(head.labels),
         "seed": recipe.seed,
         "deterministic": True,
         "force_col_wise": True,

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from worker.evaluation.metrics import macro_f1
-from worker.scorers.heads import Calibration, probabilities
+from worker.scorers.outputs import Calibration, Output
 from worker.training.dataset import Dataset
 
 _THRESHOLDS = np.arange(5, 96) / 100
@@ -23,7 +23,7 @@ def calibrate(
     slope, intercept = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
     # A handful of held-out rows can rank backwards by chance; that must not invert the model.
     calibration = Calibration(slope=slope, intercept=intercept) if slope > 0 else Calibration()
-    scores = probabilities(logits[:, None], ["A"], calibration)["HOF"]
+    scores = Output(name="HOF", calibration=calibration).probabilities(logits)
     if threshold is None:
         near = np.exp(-0.5 * ((_THRESHOLDS - _THRESHOLDS[:, None]) / _SMOOTHING) ** 2)
         smoothed = (near @ _macro_f1(scores, rows, _THRESHOLDS) / near.sum(axis=1)).round(4)

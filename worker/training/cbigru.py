@@ -18,7 +18,7 @@ from worker.scorers.cbigru import (
 )
 from worker.scorers.cbigru.network import CBiGRU
 from worker.scorers.device import prepare_torch
-from worker.scorers.heads import output_width, widened
+from worker.scorers.outputs import output_width, widened
 from worker.text import PADDING, UNKNOWN, Encoded, Spans, Vocabulary, read_words, spell
 from worker.training.descent import descend, loss_of
 from worker.training.embedding import Embedding
@@ -55,14 +55,14 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
     network.dropout.p = recipe.dropout
     network.embedding.weight.requires_grad = not recipe.vectors.frozen
     model = torch.nn.ModuleList([network, embedding]).to(device)
-    lengths = encoded.ids.lengths.clip(max=recipe.window)
+    lengths = encoded.ids.lengths.clip(max=recipe.parts.window)
 
     def batch_loss(rows: NDArray[np.intp]) -> torch.Tensor:
         ids = torch.from_numpy(encoded.ids.take(rows).padded(lengths[rows].max())).to(device)
         real = ids != PADDING
         hidden = real & (torch.rand(ids.shape, device=device) < recipe.token_dropout)
         features = network.features(embedding(ids, hidden))
-        loss = loss_of(network.read(features, real), training[rows], job.heads)
+        loss = loss_of(network.read(features, real), training[rows], job.outputs)
         return loss + recipe.sparsity * (features.mean(dim=2) * real).sum() / real.sum()
 
     def weights() -> Weights:
@@ -74,10 +74,10 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
         lengths=lengths,
         batch_loss=batch_loss,
         scorer=lambda: CBiGRUScorer(
-            tokens, weights(), recipe.preprocessing, window=recipe.window, device=device
+            tokens, weights(), recipe.preprocessing, recipe.parts, job.outputs, device=device
         ),
         validation=validation,
-        heads=job.heads,
+        outputs=job.outputs,
         seed=recipe.seed,
     )
     return Fitted(token_file(tokens) | weights_file(weights()), validation, logits)
@@ -99,7 +99,7 @@ def _create(
     )
     if not recipe.vectors.projected:
         shape = shape.model_copy(update={"embedding_width": vectors.shape[1]})
-    network = CBiGRU(shape, tokens=len(vectors), outputs=output_width(job.heads))
+    network = CBiGRU(shape, tokens=len(vectors), outputs=output_width(job.outputs))
     network.embedding.weight.data = torch.from_numpy(vectors)
     return tokens, network
 
@@ -115,5 +115,5 @@ def _adapt(
     added = unseen_vectors(spell(tokens[len(known) :]), embeddings[UNKNOWN], grams)
     weights["embedding.weight"] = np.vstack([embeddings, added])
     for name in "output.weight", "output.bias":
-        weights[name] = widened(weights[name], start.manifest.heads, job.heads)
+        weights[name] = widened(weights[name], start.manifest.outputs, job.outputs)
     return tokens, CBiGRU.from_weights(weights), grams

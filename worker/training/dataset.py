@@ -16,8 +16,9 @@ from pydantic import Field, TypeAdapter
 from worker.errors import FileError
 from worker.inputs import ReadOptions, read_examples
 from worker.records import CATEGORIES, UNKNOWN_LANGUAGE
-from worker.scorers.bundle import DataSource
-from worker.scorers.heads import Head, columns
+from worker.scorers.hasoc import HEADS, Head
+from worker.scorers.manifest import DataSource
+from worker.scorers.outputs import Output
 from worker.text import Preprocessing, read_words
 from worker.training.recipe import FEWEST_OF_A_LABEL, Source
 
@@ -61,11 +62,11 @@ class Dataset:
     def languages(self) -> list[str]:
         return sorted(set(self.langs) - {UNKNOWN_LANGUAGE})
 
-    def classes(self, head: Head) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def classes(self, output: Output) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The rows whose label for `head` is known, and those labels as numbers."""
-        if head == "A":
+        if output.name == "HOF":
             return np.arange(len(self)), self.hof.astype(np.intp)
-        if head == "B":
+        if output.classes:
             known = np.flatnonzero(self.categories.sum(axis=1) == 1)
             return known, self.categories[known].argmax(axis=1)
         known = np.flatnonzero(~np.isnan(self.targeted))
@@ -73,8 +74,8 @@ class Dataset:
 
     def heads(self, wanted: Sequence[Head]) -> list[Head]:
         """Head A, and those of `wanted` for which two classes or more are labelled."""
-        learnable = [head for head in wanted if len(set(self.classes(head)[1])) > 1]
-        return list(columns(["A", *learnable]))
+        learnable = [head for head in wanted if len(set(self.classes(HEADS[head])[1])) > 1]
+        return ["A", *learnable]
 
     def distinct(self, preprocessing: Preprocessing) -> Self:
         """Drop rows with no tokens, and all but the first that differ only in case or links."""

@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import tqdm
 
 from worker.errors import ModelError
-from worker.scorers.heads import Head, columns
+from worker.scorers.outputs import Output, columns
 from worker.scorers.scored import Scorer
 from worker.training.dataset import Dataset
 from worker.training.recipe import Descent
@@ -33,7 +33,7 @@ def descend(
     batch_loss: Callable[[NDArray[np.intp]], Tensor],
     scorer: Callable[[], Scorer],
     validation: Dataset,
-    heads: Sequence[Head],
+    outputs: Sequence[Output],
     seed: int,
 ) -> NDArray[np.float32]:
     """Train on rows of the given `lengths`, and leave `model` as it was after its best epoch.
@@ -62,7 +62,7 @@ def descend(
             schedule.step()
         model.eval()
         logits = scorer().score(validation.texts.tolist()).logits
-        loss = float(loss_of(torch.from_numpy(logits), validation, heads))
+        loss = float(loss_of(torch.from_numpy(logits), validation, outputs))
         log.info("epoch %d: validation loss %.4f", epoch, loss)
         if loss < best_loss:
             best_loss, best_epoch, best = loss, epoch, (copy.deepcopy(trained), logits)
@@ -74,23 +74,23 @@ def descend(
     return best[1]
 
 
-def loss_of(logits: Tensor, rows: Dataset, heads: Sequence[Head]) -> Tensor:
+def loss_of(logits: Tensor, rows: Dataset, outputs: Sequence[Output]) -> Tensor:
     """Mean weighted cross-entropy. An unknown label costs nothing, and so teaches nothing."""
 
     def tensor(column: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(column).to(logits.device)
 
-    where = columns(heads)
+    where = columns(outputs)
     logits = logits.float()
     loss = binary_cross_entropy_with_logits(logits[:, 0], tensor(rows.targets), reduction="none")
-    if "B" in where:
-        log_odds = logits[:, where["B"]].log_softmax(dim=1)
+    if "category" in where:
+        log_odds = logits[:, where["category"]].log_softmax(dim=1)
         possible = log_odds.masked_fill(~tensor(rows.categories), -torch.inf)
         loss = loss - _SIDE_HEAD_WEIGHT * possible.logsumexp(dim=1)
-    if "C" in where:
+    if "TIN" in where:
         targeted = tensor(rows.targeted)
         loss = loss + _SIDE_HEAD_WEIGHT * ~targeted.isnan() * binary_cross_entropy_with_logits(
-            logits[:, where["C"].start], targeted.nan_to_num(), reduction="none"
+            logits[:, where["TIN"].start], targeted.nan_to_num(), reduction="none"
         )
     return (loss * tensor(rows.weights)).mean()
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.scorers.bundle import Bundle, FirstStage
+from worker.scorers.bundle import Bundle
 from worker.scorers.embeddings.specs import EncoderSpec
-from worker.scorers.heads import Head
+from worker.scorers.manifest import FirstStage
+from worker.scorers.outputs import Output
 from worker.settings import Settings
 from worker.training.dataset import Dataset
 
@@ -17,7 +18,7 @@ class Job:
     """`rows` are distinct, and each has something left after the recipe's preprocessing."""
 
     rows: Dataset
-    heads: list[Head]
+    outputs: list[Output]
     settings: Settings
     init: Bundle | None
 

@@ -6,8 +6,8 @@ from scipy.sparse import csr_array, diags_array
 from sklearn.linear_model import LogisticRegression
 
 from worker.scorers.bundle import weights_file
-from worker.scorers.heads import OUTPUTS, Head
 from worker.scorers.linear import PRIOR, features_of
+from worker.scorers.outputs import Output
 from worker.text import read_words
 from worker.training.dataset import Dataset
 from worker.training.folds import Rows, cross_fit
@@ -30,7 +30,7 @@ def fit(recipe: LinearRecipe, job: Job) -> Fitted:
 
     def fit_heads(seen: Rows) -> NDArray[np.float32]:
         return np.hstack(
-            [_fit_head(recipe, head, matrix[seen], job.rows[seen]) for head in job.heads]
+            [_fit_head(recipe, head, matrix[seen], job.rows[seen]) for head in job.outputs]
         )
 
     def predict(model: NDArray[np.float32], unseen: Rows) -> NDArray[np.float32]:
@@ -42,11 +42,11 @@ def fit(recipe: LinearRecipe, job: Job) -> Fitted:
 
 
 def _fit_head(
-    recipe: LinearRecipe, head: Head, matrix: csr_array, rows: Dataset
+    recipe: LinearRecipe, head: Output, matrix: csr_array, rows: Dataset
 ) -> NDArray[np.float32]:
     """[feature, output] coefficients, with the bias as a last row."""
     known, classes = rows.classes(head)
-    by_class = np.zeros((matrix.shape[1] + 1, max(len(OUTPUTS[head]), 2)), np.float32)
+    by_class = np.zeros((matrix.shape[1] + 1, max(len(head.labels), 2)), np.float32)
     by_class[-1] = _NEVER
     present = np.unique(classes)
     by_class[-1, present] = 0
@@ -56,4 +56,4 @@ def _fit_head(
         # With two classes, scikit-learn gives one row: the second's odds against the first.
         fitted = np.vstack([model.coef_.T, model.intercept_])
         by_class[:, present[-fitted.shape[1] :]] = fitted
-    return by_class if head == "B" else by_class[:, 1:] - by_class[:, :1]
+    return by_class if head.classes else by_class[:, 1:] - by_class[:, :1]

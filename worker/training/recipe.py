@@ -3,25 +3,26 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     TypeAdapter,
     ValidationError,
+    model_validator,
 )
 
 from worker.errors import SettingsError
 from worker.records import CATEGORIES, Category, Label
-from worker.scorers.bundle import SHIPPED, FirstStage
+from worker.scorers.bundle import SHIPPED
 from worker.scorers.cbigru.shape import Shape
 from worker.scorers.embeddings.specs import EncoderSpec, HubSpec
-from worker.scorers.heads import Head
+from worker.scorers.hasoc import Head
+from worker.scorers.manifest import FirstStage, Parts
+from worker.scorers.outputs import Section
 from worker.text import Cleaning, Preprocessing
 
 BUILT_IN = SHIPPED / "recipes"
@@ -31,11 +32,7 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 Folds = Annotated[int, Field(ge=2, le=FEWEST_OF_A_LABEL)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Source(_Section):
+class Source(Section):
     """A file to train on. In a recipe, a relative path starts beside it, or at `POSTSIEVE_DATA`."""
 
     file: Path
@@ -54,7 +51,7 @@ class Source(_Section):
     )
 
 
-class Descent(_Section):
+class Descent(Section):
     """Gradient descent, which stops once validation loss has not fallen for `patience` epochs."""
 
     epochs: PositiveInt = 5
@@ -72,7 +69,7 @@ class FineTuning(Descent):
     learning_rate: PositiveFloat = 4e-5
 
 
-class Vectors(_Section):
+class Vectors(Section):
     """Where the embeddings start. With no file or encoder, fastText learns from the text."""
 
     file: Path | None = Field(None, description="fastText's `.bin` or `.vec`.")
@@ -84,21 +81,36 @@ class Vectors(_Section):
     )
 
 
-class _Recipe(_Section):
+class _Recipe(Section):
+    DEFAULT_PARTS: ClassVar[Parts] = Parts(window=150, discount_power=0.5)
+
     preprocessing: Preprocessing
+    parts: Parts = Parts()
+    window: PositiveInt | None = Field(None, exclude=True, description="Short for `parts.window`.")
+    language_table: Path | None = Field(
+        None, description="Replaces the `languages.csv` of `--init`, or of the default model."
+    )
     heads: list[Head] = Field(["A", "B", "C"], description="Those with no labels are left out.")
     seed: int = Field(0, ge=0, lt=2**31)
     threshold: float | None = Field(None, gt=0, lt=1, description="By default, the best held out.")
     language_thresholds: dict[str, Share] = Field({}, description="By language tag.")
     strip: re.Pattern[str] | None = Field(None, description="A data set's own markup, removed.")
-    sources: list[Source] = []
+    sources: list[Source] = Field([])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_parts(cls, fields: Any) -> Any:
+        """Fill in what the recipe's `parts` leaves out, from the defaults of its kind."""
+        if not (isinstance(fields, dict) and isinstance(given := fields.get("parts", {}), dict)):
+            return fields
+        window = {"window": fields["window"]} if "window" in fields else {}
+        return fields | {"parts": cls.DEFAULT_PARTS.model_dump() | window | given}
 
 
 class CBiGRURecipe(_Recipe):
     """The defaults are the paper's."""
 
     kind: Literal["cbigru"]
-    window: PositiveInt = 150
     validation_share: Share = 0.1
     min_count: PositiveInt = 2
     max_vocabulary: PositiveInt | None = None
@@ -113,27 +125,28 @@ class CBiGRURecipe(_Recipe):
 
 class LinearRecipe(_Recipe):
     kind: Literal["linear"]
-    window: PositiveInt = 150
     folds: Folds = 5
     buckets: PositiveInt = Field(2**18, description="How many features the n-grams share.")
     inverse_penalty: PositiveFloat = 4
 
 
 class BoostedRecipe(_Recipe):
+    DEFAULT_PARTS = Parts(window=500)
+
     kind: Literal["boosted"]
     preprocessing: Cleaning
-    window: PositiveInt = 500
     folds: Folds = 3
     encoders: list[EncoderSpec] = Field(min_length=1)
     first_stage: FirstStage | None = Field(None, description="Makes it a cascade.")
     balance: bool = Field(False, description="Weigh each class by how rare it is.")
-    lightgbm: dict[str, bool | int | float | str] = {}
+    lightgbm: dict[str, bool | int | float | str] = Field({})
 
 
 class TransformerRecipe(_Recipe):
+    DEFAULT_PARTS = Parts(window=500)
+
     kind: Literal["transformer"]
     preprocessing: Cleaning
-    window: PositiveInt = 500
     validation_share: Share = 0.1
     encoder: HubSpec
     hof_labels: list[str] = Field([], description="Adopt a classifier as it is; train nothing.")
@@ -166,6 +179,7 @@ def read_recipe(name: str) -> Recipe:
     for source in recipe.sources:
         source.file = _beside(path, source.file)
         source.teacher = source.teacher and _beside(path, source.teacher)
+    recipe.language_table = recipe.language_table and _beside(path, recipe.language_table)
     if recipe.kind == "cbigru" and recipe.vectors.file:
         recipe.vectors.file = _beside(path, recipe.vectors.file)
     return recipe

@@ -7,11 +7,12 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from worker.errors import SettingsError
+from worker.errors import FileError, SettingsError
 from worker.inputs import ReadOptions
-from worker.scorers.bundle import Bundle, Manifest, check_writable, write_bundle
-from worker.scorers.cascade import open_first_stage
-from worker.scorers.heads import columns
+from worker.scorers.bundle import Bundle, check_writable, write_bundle
+from worker.scorers.hasoc import HEADS
+from worker.scorers.language import LanguageDetector
+from worker.scorers.manifest import LANGUAGES, Manifest
 from worker.settings import Settings
 from worker.training import boosted, cbigru, linear, transformer
 from worker.training.calibration import calibrate
@@ -35,6 +36,7 @@ def train(
     check_writable(out)
     if init:
         recipe = _continuing(init, recipe)
+    language_table = _language_table(recipe, init)
     hof_labels = recipe.hof_labels if recipe.kind == "transformer" else []
     sources = _sources(recipe, files, settings)
     if not (sources or hof_labels):
@@ -46,37 +48,42 @@ def train(
     heads = rows.heads([] if hof_labels else recipe.heads)
     languages = rows.languages
     if recipe.kind == "boosted" and recipe.first_stage:
-        heads = open_first_stage(recipe.first_stage).manifest.heads
+        heads = Bundle.open(recipe.first_stage.model).manifest.heads
     if init:
-        heads = list(columns([*heads, *init.manifest.heads]))
+        heads = [*heads, *init.manifest.heads]
         languages = sorted({*languages, *init.manifest.languages})
         credits = init.manifest.sources + credits
     log.info("%d posts, after dropping %d duplicate or empty", len(rows), len(read) - len(rows))
 
+    outputs = [output for head, output in HEADS.items() if head in heads]
     with threadpool_limits(settings.threads):
-        fitted = _fit(recipe, Job(rows, heads, settings, init))
+        fitted = _fit(recipe, Job(rows, outputs, settings, init))
     counted = fitted.held_out.validates
     calibration, threshold, f1 = calibrate(
         fitted.logits[counted, 0], fitted.held_out[counted], recipe.threshold
+    )
+    outputs[0] = outputs[0].model_copy(
+        update={
+            "calibration": calibration,
+            "threshold": threshold,
+            "language_thresholds": recipe.language_thresholds,
+        }
     )
     manifest = Manifest(
         name=out.resolve().name,
         kind=recipe.kind,
         preprocessing=recipe.preprocessing,
-        window=recipe.window,
+        parts=recipe.parts,
         encoders=fitted.encoders,
         first_stage=fitted.first_stage,
         hof_labels=hof_labels,
-        heads=heads,
+        outputs=outputs,
         languages=languages,
-        calibration=calibration,
-        threshold=threshold,
-        language_thresholds=recipe.language_thresholds,
         validation_f1=f1,
         sources=credits,
         recipe=_for_the_record(recipe),
     )
-    write_bundle(out, manifest, fitted.files)
+    write_bundle(out, manifest, fitted.files | {LANGUAGES: language_table})
     return manifest
 
 
@@ -92,10 +99,25 @@ def _fit(recipe: Recipe, job: Job) -> Fitted:
             return transformer.fit(recipe, job)
 
 
+def _language_table(recipe: Recipe, init: Bundle | None) -> bytes:
+    if not (path := recipe.language_table):
+        return (init or Bundle.open("default")).read(LANGUAGES)
+    try:
+        table = path.read_bytes()
+        LanguageDetector(table)
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not a language table"
+        raise FileError(
+            f"cannot read {path} ({cause}): give a CSV with a word and its cost in each language"
+        ) from None
+    return table
+
+
 def _for_the_record(recipe: Recipe) -> dict[str, Any]:
     """The recipe without this machine's paths. Sources and encoders have fields of their own."""
     record = recipe.model_dump(
-        mode="json", exclude={"sources", "encoder", "encoders", "first_stage"}
+        mode="json",
+        exclude={"sources", "encoder", "encoders", "first_stage", "language_table", "parts"},
     )
     if recipe.kind == "cbigru":
         file, encoder = recipe.vectors.file, recipe.vectors.encoder
@@ -114,7 +136,7 @@ def _continuing(init: Bundle, recipe: Recipe) -> Recipe:
             "--init adapts a cbigru or a fine-tuned model with a recipe of the same kind, not a "
             f"{start.kind} model with a {recipe.kind} recipe: leave out --init, or --recipe"
         )
-    kept = {"preprocessing": start.preprocessing, "window": start.window}
+    kept = {"preprocessing": start.preprocessing, "parts": start.parts}
     return recipe.model_copy(update=kept)
 
 

@@ -8,9 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.utils.rnn import pad_sequence
 
-from worker.scorers.bundle import WEIGHTS, Bundle
+from worker.scorers.bundle import Bundle
 from worker.scorers.device import prepare_torch
-from worker.scorers.heads import Head, output_width, widened
+from worker.scorers.manifest import WEIGHTS
+from worker.scorers.outputs import Output, leading_columns, widened
 from worker.scorers.passages import PassageScorer
 from worker.scorers.transformer import Adopted, FineTuned, fine_tuned
 from worker.text import clean
@@ -22,22 +23,22 @@ from worker.training.recipe import TransformerRecipe
 def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
     torch.manual_seed(recipe.seed)
     device = torch.device(prepare_torch(job.settings))
+    leaders = leading_columns(job.outputs)
     if recipe.hof_labels:
         adopted = Adopted(recipe.encoder, recipe.hof_labels).to(device).eval()
-        scorer = PassageScorer(adopted.predict, recipe.preprocessing, recipe.window, 1)
+        scorer = PassageScorer(adopted.predict, recipe.preprocessing, recipe.parts, leaders)
         return Fitted(
             {}, job.rows, scorer.score(job.rows.texts.tolist()).logits, [adopted.encoder.spec]
         )
 
-    outputs = output_width(job.heads)
     if job.init:
-        network = _adapt(job.init, job.heads)
+        network = _adapt(job.init, job.outputs)
     else:
-        network = FineTuned(recipe.encoder, outputs)
+        network = FineTuned(recipe.encoder, len(leaders))
         _freeze(network, recipe.frozen_layers)
     network.to(device)
     training, validation = job.rows.split(recipe.validation_share, recipe.seed)
-    cleaned = [clean(text, recipe.preprocessing)[: recipe.window] for text in training.texts]
+    cleaned = [clean(text, recipe.preprocessing)[: recipe.parts.window] for text in training.texts]
     sequences = [torch.tensor(ids) for ids in network.encoder.token_ids(cleaned)]
     lengths = np.array([len(ids) for ids in sequences])
     padding = network.encoder.tokenizer.pad_token_id or 0
@@ -46,16 +47,16 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
         ids = pad_sequence([sequences[row] for row in rows], True, padding)
         real = torch.arange(ids.shape[1]) < torch.from_numpy(lengths[rows, None])
         vectors = network.encoder(ids.to(device), real.to(device))
-        return loss_of(network.head(vectors), training[rows], job.heads)
+        return loss_of(network.head(vectors), training[rows], job.outputs)
 
     logits = descend(
         network,
         recipe.descent,
         lengths=lengths,
         batch_loss=batch_loss,
-        scorer=lambda: PassageScorer(network.predict, recipe.preprocessing, recipe.window, outputs),
+        scorer=lambda: PassageScorer(network.predict, recipe.preprocessing, recipe.parts, leaders),
         validation=validation,
-        heads=job.heads,
+        outputs=job.outputs,
         seed=recipe.seed,
     )
     tuned = {
@@ -68,13 +69,13 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
     )
 
 
-def _adapt(start: Bundle, heads: list[Head]) -> FineTuned:
+def _adapt(start: Bundle, heads: list[Output]) -> FineTuned:
     """`start`'s network, of which the same weights are trained as were before."""
     network, trained = fine_tuned(start), safetensors.torch.load(start.read(WEIGHTS))
     for name, weight in network.named_parameters():
         weight.requires_grad = name in trained
     for weight in network.head.parameters():
-        weight.data = torch.from_numpy(widened(weight.data.numpy(), start.manifest.heads, heads))
+        weight.data = torch.from_numpy(widened(weight.data.numpy(), start.manifest.outputs, heads))
     return network
 
 

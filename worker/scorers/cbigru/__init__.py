@@ -12,8 +12,10 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.scorers.bundle import VOCABULARY, Bundle, Weights
+from worker.scorers.bundle import Bundle, Weights
 from worker.scorers.device import choose_device
+from worker.scorers.manifest import VOCABULARY, Parts
+from worker.scorers.outputs import Output, leading_columns
 from worker.scorers.scored import Logits, Scored
 from worker.scorers.tokens import score_tokens
 from worker.settings import Settings
@@ -40,15 +42,17 @@ class CBiGRUScorer:
         tokens: Sequence[str],
         weights: Weights,
         preprocessing: Preprocessing,
+        parts: Parts,
+        outputs: Sequence[Output],
         *,
-        window: int,
         device: Literal["cpu", "cuda"],
     ) -> None:
         self._grams = weights.get(GRAMS)
         self._unknown = weights["embedding.weight"][UNKNOWN]
         self._vocabulary = Vocabulary(tokens, guessing=self._grams is not None)
         self._preprocessing = preprocessing
-        self._window = window
+        self._parts = parts
+        self._leaders = leading_columns(outputs)
         self._predict: Callable[[NDArray[np.float32], Spans], Logits]
         if device == "cuda":
             from worker.scorers.cbigru.network import CBiGRU
@@ -65,7 +69,8 @@ class CBiGRUScorer:
             read_tokens(bundle),
             bundle.weights(),
             bundle.manifest.preprocessing,
-            window=bundle.manifest.window,
+            bundle.manifest.parts,
+            bundle.manifest.outputs,
             device=choose_device(settings.device),
         )
 
@@ -73,7 +78,9 @@ class CBiGRUScorer:
         words = read_words(texts, self._preprocessing)
         encoded = self._vocabulary.encode(words)
         forward = partial(self._predict, unseen_vectors(encoded.unseen, self._unknown, self._grams))
-        return score_tokens(words, encoded.ids, encoded.origins, forward, window=self._window)
+        return score_tokens(
+            words, encoded.ids, encoded.origins, forward, self._parts, self._leaders
+        )
 
 
 def read_tokens(bundle: Bundle) -> list[str]:
