@@ -102,8 +102,8 @@ def test_serving_default_on_a_cpu_imports_no_torch():
 
 
 @pytest.fixture(scope="module")
-def sieve():
-    return Sieve(Settings())
+def sieve(classifier):
+    return Sieve(Settings(), classifier)
 
 
 anything = st.recursive(

@@ -17,10 +17,10 @@ class JsonFormatter(logging.Formatter):
             "message": record.getMessage(),
         }
         if record.exc_info and record.exc_info[1]:
-            line["error"] = whereabouts(record.exc_info[1])
+            line["error"] = error_location(record.exc_info[1])
         return json.dumps(line)
 
 
-def whereabouts(error: BaseException) -> str:
-    """An error's type and where it happened, but not its message, which may quote a post."""
+def error_location(error: BaseException) -> str:
+    """Return an error's type and traceback, without its message, which may quote a post."""
     return f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__))}"

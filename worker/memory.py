@@ -4,9 +4,12 @@ import atexit
 import gc
 
 
-def settle() -> None:
-    """Call once the model has loaded. What is there by then lives for good, and is not walked."""
+def freeze_gc() -> None:
+    """Exempt every existing object from garbage collection, and collect less often.
+
+    Call it once the model has loaded, since what exists by then lives as long as the process.
+    """
     gc.freeze()
     gc.set_threshold(50_000)
-    # Or torch's compiled parts report everything that was frozen as a leak.
+    # Without this, torch's compiled parts report every frozen object as a leak at exit.
     atexit.register(gc.unfreeze)

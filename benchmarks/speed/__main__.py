@@ -6,7 +6,7 @@ import click
 import torch
 
 from benchmarks.speed.sheet import Sheet
-from worker.memory import settle
+from worker.memory import freeze_gc
 
 SECTIONS = "library", "stages", "command", "stream", "http", "embeddings", "gpu"
 
@@ -18,7 +18,7 @@ def main(sections: tuple[str, ...]) -> None:
     sheet = Sheet()
     for name in sections or SECTIONS:
         section = import_module(f"benchmarks.speed.{name}")
-        settle()  # Or the collector would charge each post for the peers' many objects.
+        freeze_gc()  # Or the collector would charge each post for the peers' many objects.
         section.run(sheet)
     sheet.print_targets()
 

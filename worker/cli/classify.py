@@ -17,7 +17,7 @@ from worker.cli.files import (
 from worker.cli.printing import WRITERS, Line, writer
 from worker.errors import BadPostError, printable
 from worker.inputs import ReadOptions, Skip
-from worker.memory import settle
+from worker.memory import freeze_gc
 from worker.records import Post, Verdict
 from worker.settings import Settings
 
@@ -49,7 +49,7 @@ def classify(
     from worker.classifier import Classifier
 
     classifier = Classifier.load(model, policy=policy, settings=settings)
-    settle()
+    freeze_gc()
     write, failed = writer(output), False
     for name, batch in _batches(files or ([] if texts else [Path("-")]), texts, settings, options):
         file = name if len(files) + bool(texts) > 1 else None

@@ -11,7 +11,7 @@ import click
 from worker.cli.files import model_option, policy_option
 from worker.errors import SettingsError
 from worker.logs import JsonFormatter
-from worker.memory import settle
+from worker.memory import freeze_gc
 from worker.settings import DEFAULT_WEB_PORT, Settings
 
 
@@ -40,7 +40,7 @@ def serve(host: str | None, port: int | None, model: str | None, policy: Path | 
     with suppress(KeyboardInterrupt):
         classifier = Classifier.load(model, policy=policy, settings=settings)
         classifier.check()
-        settle()
+        freeze_gc()
         service.score_with(classifier)
         server.announce()
         threading.Event().wait()

@@ -13,8 +13,9 @@ from faust.cli.worker import worker as worker_command
 
 from worker import metrics
 from worker.broker.topics import ensure_topics
+from worker.classifier import Classifier
 from worker.errors import exiting_on_error
-from worker.memory import settle
+from worker.memory import freeze_gc
 from worker.settings import Settings
 from worker.stream.consumer import FAUST_LOG, ChunkedApp, ChunkSchema
 from worker.stream.ledger import Chunk
@@ -71,12 +72,14 @@ class App(ChunkedApp):
         self._service = Service(settings, self)
         if options["with_web"]:  # Before the model, so that probes get an answer meanwhile.
             self._server = Server(self._service, listen(settings))
-        self.sieve = Sieve(self.settings)
-        self._service.score_with(self.sieve.classifier)
-        ensure_topics(self.settings, [*self.settings.topics, *self.sieve.classifier.policy.topics])
+        classifier = Classifier.load(settings=self.settings)
+        self.sieve = Sieve(self.settings, classifier)
+        classifier.check()
+        self._service.score_with(classifier)
+        ensure_topics(self.settings, [*self.settings.topics, *classifier.policy.topics])
         if self._server:
             self._server.announce()
-        settle()
+        freeze_gc()
 
     async def on_start(self) -> None:
         await super().on_start()

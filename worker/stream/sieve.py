@@ -23,13 +23,16 @@ _RECORDS_BEFORE_A_HINT = 20
 
 
 class Sieve:
-    """Blocks while it scores. One thread at a time may call `sift`."""
+    """Reads a chunk's records, scores the posts among them, and encodes the outputs.
 
-    def __init__(self, settings: Settings) -> None:
+    `classifier` must already be loaded. Any thread may assign another to the attribute: the chunk
+    in hand is finished with the old one, and the next chunk uses the new one.
+    """
+
+    def __init__(self, settings: Settings, classifier: Classifier) -> None:
+        self.classifier = classifier
         self._settings = settings
         self._format = InputFormat.parse(settings.input)
-        self.classifier = Classifier.load(settings=settings)
-        self.classifier.check()
         self._totals: Counter[str] = Counter()
         self._recent: Counter[Reason | None] = Counter()
         self._hinted: Reason | None = None

@@ -15,7 +15,7 @@ from typing import NoReturn
 from aiokafka.errors import KafkaError
 
 from worker.errors import PostsieveError
-from worker.logs import whereabouts
+from worker.logs import error_location
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def failing_fast() -> Iterator[None]:
     except KafkaError as error:
         _exit(f"Kafka answered {error}: check the broker's log and this user's ACLs")
     except Exception as error:
-        _exit(whereabouts(error))
+        _exit(error_location(error))
 
 
 class Watchdog:

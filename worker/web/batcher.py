@@ -15,7 +15,7 @@ from itertools import islice
 from worker import metrics
 from worker.classifier import Classifier
 from worker.errors import BadPostError, ModelError
-from worker.logs import whereabouts
+from worker.logs import error_location
 from worker.records import Post, Verdict
 from worker.web.refusals import Refusal, overloaded
 
@@ -109,7 +109,7 @@ class Batcher:
         try:
             answers = await asyncio.to_thread(self._score, jobs)
         except Exception as error:
-            cause = error if isinstance(error, ModelError) else whereabouts(error)
+            cause = error if isinstance(error, ModelError) else error_location(error)
             log.error("the model failed: %s", cause)
             self._retrying = self._retrying or asyncio.create_task(self._retry())
             for job in jobs:

@@ -10,7 +10,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from worker import metrics
-from worker.logs import whereabouts
+from worker.logs import error_location
 from worker.web import perspective
 from worker.web.classify import read_posts
 from worker.web.guard import Guard
@@ -82,7 +82,7 @@ class Routes:
         except web.HTTPNotFound:
             response = Refusal(404, "no such route: to score, POST to /v1/classify").response()
         except Exception as error:
-            log.error("cannot answer %s: %s", route, whereabouts(error))
+            log.error("cannot answer %s: %s", route, error_location(error))
             response = Refusal(500, "a bug in postsieve: see the server's log").response()
         metrics.REQUESTS.labels(route, response.status).inc()
         if request.method == "POST" and response.status == 200:
