@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from worker.errors import BadPostError, Reason
+from worker.inputs.records.limits import check_value_count
 from worker.records import TOO_DEEP
 
 # Schema Registry serialisers write a zero byte and a four-byte schema id before the payload.
@@ -31,13 +32,14 @@ def decode_json(value: bytes) -> Any:
         try:
             return parse_json(_utf8(payload))
         except BadPostError as error:
-            if error.reason is Reason.TOO_DEEP:
+            if error.reason in (Reason.TOO_DEEP, Reason.TOO_LONG):
                 raise
     raise _binary_format("JSON")
 
 
 def parse_json(text: str) -> Any:
     """Parse JSON, allowing the raw tabs and line breaks that careless producers leave in it."""
+    check_value_count(text)
     try:
         return _DECODER.decode(text)
     except json.JSONDecodeError as error:

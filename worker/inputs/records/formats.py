@@ -9,6 +9,7 @@ from worker.errors import SettingsError
 from worker.inputs.records.decoding import decode_json, decode_text
 from worker.inputs.records.envelopes import connect, debezium
 from worker.inputs.records.fields import POST_FIELDS, FieldPaths, Fields, as_object
+from worker.inputs.records.limits import MAX_RECORD_BYTES, record_too_large
 from worker.inputs.records.platforms.bluesky import jetstream
 from worker.inputs.records.platforms.mastodon import mastodon
 from worker.inputs.records.platforms.reddit import reddit
@@ -60,6 +61,8 @@ class InputFormat:
         """The post in a record, or why it needs no verdict. Raises only `BadPostError`."""
         if value is None:
             return Skip.TOMBSTONE
+        if len(value) > MAX_RECORD_BYTES:
+            raise record_too_large()
         if self.preset == TEXT:
             return Post.from_fields({"text": decode_text(value)}, source)
         fields = as_object(decode_json(value))
