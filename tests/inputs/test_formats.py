@@ -132,10 +132,18 @@ def test_debezium_housekeeping_is_no_dead_letter(event, skip):
     "event",
     [
         {"op": "u", "after": None},
-        {"op": "u", "after": {"text": "__debezium_unavailable_value"}},
         {"ts_ms": 1, "text": "flattened"},
     ],
 )
 def test_a_change_with_no_text_is_neither_skipped_nor_scored(event):
     with pytest.raises(BadPostError):
         read("debezium", event)
+
+
+@pytest.mark.parametrize("spec", ["debezium", "connect"])
+def test_debeziums_placeholder_is_neither_scored_nor_copied(spec):
+    row = {"body": "__debezium_unavailable_value", "title": "Soup"}
+    record = {"op": "u", "after": row} if spec == "debezium" else row
+    assert read(f"{spec},text=body|title", record) is Skip.UNCHANGED
+    post = read(f"{spec},text=title", record)
+    assert (post.text, post.meta) == ("Soup", {})

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -116,3 +117,46 @@ def test_an_endless_character_reference_does_not_raise():
 
 def test_a_submission_is_not_scored_without_its_title():
     assert read("reddit", {"title": "Soup", "selftext": "Add salt"}).text == "Soup\nAdd salt"
+
+
+IMAGES = {"images": [{"alt": "one"}, {"alt": ""}, {"alt": "two"}]}
+X_POLL = {"id": "5", "options": [{"label": "one"}]}
+X_IMAGE = {"media_key": "6", "alt_text": "two"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "record"),
+    [
+        ("jetstream", commit(text=WORDS, embed=IMAGES)),
+        ("jetstream", commit(text=WORDS, embed={"record": {}, "media": IMAGES})),
+        ("jetstream", commit(text=WORDS, embed={"items": IMAGES["images"]})),
+        ("jetstream", commit(text=WORDS, embed={"video": {}, "alt": "one\ntwo"})),
+        (
+            "mastodon",
+            STATUS
+            | {"poll": {"options": [{"title": "one"}]}}
+            | {"media_attachments": [{"description": None}, {"description": "two"}]},
+        ),
+        (
+            "x-v1",
+            {"text": WORDS, "extended_entities": {"media": [{"ext_alt_text": "one\ntwo"}]}},
+        ),
+        (
+            "x-v2",
+            {
+                "data": {"text": WORDS, "attachments": {"poll_ids": ["5"], "media_keys": ["6"]}},
+                "includes": {"polls": [X_POLL], "media": [X_IMAGE, X_IMAGE | {"media_key": "7"}]},
+            },
+        ),
+        ("x-v2", {"text": WORDS, "attachments": {"poll": X_POLL, "media": [X_IMAGE]}}),
+        (
+            "reddit",
+            {"title": WORDS, "poll_data": {"options": [{"text": "one"}]}}
+            | {"gallery_data": {"items": [{"caption": "two"}]}},
+        ),
+    ],
+)
+def test_poll_options_and_image_descriptions_are_part_of_the_text(spec, record):
+    post = read(spec, record)
+    assert post.text == f"{WORDS}\none\ntwo"
+    assert not re.search("one|two", json.dumps(post.meta))

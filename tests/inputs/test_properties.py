@@ -18,7 +18,8 @@ SPECS = [
 WORDS = """text id lang meta did kind commit record collection operation langs event payload content
     spoiler_text reblog account type status data body title selftext extended_tweet full_text
     retweeted_status note_tweet referenced_tweets includes tweets delete schema op after c update
-    notification conversation mention retweeted t1 app.bsky.feed.post"""
+    notification conversation mention retweeted t1 embed images media alt poll options attachments
+    media_keys note_post referenced_posts posts $type message app.bsky.feed.post"""
 
 quick = settings(
     derandomize=True, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck)

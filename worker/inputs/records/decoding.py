@@ -1,4 +1,7 @@
-"""A record's bytes as text or JSON. Every failure is a `BadPostError` that quotes nothing."""
+"""Decode a record's bytes as text or JSON.
+
+Every failure is a `BadPostError` whose message quotes nothing from the record.
+"""
 
 import json
 from typing import Any
@@ -16,14 +19,14 @@ _BINARY_MAGIC = (_CONFLUENT_MAGIC, _AVRO_CONTAINER_MAGIC, _AVRO_SINGLE_OBJECT_MA
 
 
 def decode_text(value: bytes) -> str:
-    """The text of a record that is nothing but text."""
+    """Decode a record that is plain UTF-8 text."""
     if value.startswith(_BINARY_MAGIC):
         raise _binary_format("text")
     return _utf8(value)
 
 
 def decode_json(value: bytes) -> Any:
-    """The JSON of a record, behind Confluent's prefix or not."""
+    """Decode a JSON record, which may start with the prefix of Confluent's Schema Registry."""
     if not value.startswith(_BINARY_MAGIC):
         return parse_json(_utf8(value))
     payload = value[_CONFLUENT_PREFIX_LENGTH:]
@@ -56,7 +59,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 def _utf8(value: bytes) -> str:
     try:
-        return value.decode().removeprefix("\ufeff")  # As utf-8-sig, which is written in Python.
+        return value.decode().removeprefix("\ufeff")  # Faster than the utf-8-sig codec.
     except UnicodeDecodeError as error:
         raise BadPostError(
             Reason.INVALID_ENCODING,

@@ -7,21 +7,22 @@ from worker.inputs.records.decoding import parse_json
 from worker.inputs.records.fields import Fields, as_object
 from worker.inputs.records.skips import Skip
 
-# PostgreSQL leaves a long, unchanged value out of an update. Scored, this would clear the post.
-_UNAVAILABLE = "__debezium_unavailable_value"
+# PostgreSQL leaves a long value out of an update that did not change it. Debezium writes this.
+_PLACEHOLDER = "__debezium_unavailable_value"
 
 
 def connect(record: Fields) -> Fields | Skip:
-    """The payload that JsonConverter wrapped; with `schemas.enable=false`, the record itself."""
-    if "schema" not in record or "payload" not in record:
-        return record
-    if record["payload"] is None:
-        return Skip.TOMBSTONE
-    return as_object(record["payload"], "the Kafka Connect payload")
+    """Return the payload that JsonConverter wrapped, or the record itself if it has no schema."""
+    if "schema" in record and "payload" in record:
+        if record["payload"] is None:
+            return Skip.TOMBSTONE
+        record = as_object(record["payload"], "the Kafka Connect payload")
+    # Debezium's flattening transform sends a deleted row once more, with this mark.
+    return Skip.DELETION if record.get("__deleted") in ("true", True) else record
 
 
 def debezium(record: Fields) -> Fields | Skip:
-    """The row as a change event leaves it."""
+    """Return the row as it is after a change event."""
     event = connect(record)
     match event:
         case Skip():
@@ -40,7 +41,16 @@ def debezium(record: Fields) -> Fields | Skip:
     )
 
 
+def drop_placeholders(fields: Fields) -> Fields | Skip:
+    """Remove Debezium's placeholders, and skip an update whose text is one.
+
+    Scoring the placeholder would replace the post's real verdict with a clean one.
+    """
+    if fields.get("text") == _PLACEHOLDER:
+        return Skip.UNCHANGED
+    return {name: value for name, value in fields.items() if value != _PLACEHOLDER}
+
+
 def _row(after: Any) -> Fields:
     # The MongoDB connector sends the document as a string of JSON.
-    row = as_object(parse_json(after) if isinstance(after, str) else after, "the event's 'after'")
-    return {column: value for column, value in row.items() if value != _UNAVAILABLE}
+    return as_object(parse_json(after) if isinstance(after, str) else after, "the event's 'after'")

@@ -11,7 +11,7 @@ POST_FIELDS = ("text", "id", "lang", "author", "created_at")
 
 
 def dig(value: Any, *path: str) -> Any:
-    """The value at a path of keys and list indexes; None where the path leads nowhere."""
+    """Return the value at a path of keys and list indexes, or None if there is none."""
     for step in path:
         if isinstance(value, dict):
             value = value.get(step)
@@ -23,7 +23,7 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def first_filled(*values: Any) -> Any:
-    """The first value that is neither null nor empty text; failing that, empty text or None."""
+    """Return the first value that is neither null nor "". Failing that, "" wins over null."""
     filled = (value for value in values if value is not None and value != "")
     return next(filled, "" if "" in values else None)
 
@@ -35,9 +35,10 @@ def as_object(value: Any, what: str = "the record") -> Fields:
 
 
 def post_fields(record: Mapping[str, Any], omit: Collection[str], **found: Any) -> Fields:
-    """The fields `found`, and for `meta` the rest of the record, less `omit`.
+    """Combine the fields that were `found` with the rest of the record, except those in `omit`.
 
-    A field whose name is taken, such as the `id` of a post known by its URI, gets a prefix.
+    The rest ends up in the post's `meta`. A field whose name is taken, such as the `id` of a post
+    known by its URI, gets the prefix `original_`.
     """
     rest = {
         f"original_{name}" if name in found else name: value
@@ -48,7 +49,7 @@ def post_fields(record: Mapping[str, Any], omit: Collection[str], **found: Any) 
 
 
 class FieldPaths:
-    """Reads fields from where paths say they are. A field with no path keeps its own name."""
+    """Reads a post's fields from dotted paths. A field with no path is read from its own name."""
 
     def __init__(self, paths: Mapping[str, str]) -> None:
         self._text_paths = paths.get("text", "text")

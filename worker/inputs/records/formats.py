@@ -7,7 +7,7 @@ from typing import Self
 
 from worker.errors import SettingsError
 from worker.inputs.records.decoding import decode_json, decode_text
-from worker.inputs.records.envelopes import connect, debezium
+from worker.inputs.records.envelopes import connect, debezium, drop_placeholders
 from worker.inputs.records.fields import POST_FIELDS, FieldPaths, Fields, as_object
 from worker.inputs.records.limits import MAX_RECORD_BYTES, record_too_large
 from worker.inputs.records.platforms.bluesky import jetstream
@@ -44,7 +44,7 @@ class InputFormat:
 
     @classmethod
     def parse(cls, spec: str = POSTS) -> Self:
-        """Read a preset, field paths, or an envelope and field paths; else `SettingsError`."""
+        """Parse a preset, field paths, or an envelope and field paths. Raises `SettingsError`."""
         parts = [part.strip() for part in spec.split(",") if part.strip()] or [POSTS]
         presets = [part.lower() for part in parts if "=" not in part]
         try:
@@ -55,10 +55,12 @@ class InputFormat:
         steps = [step for name, step in (_ENVELOPES | _PLATFORMS).items() if name == preset]
         if paths:
             steps.append(FieldPaths(paths))
+        if preset in _ENVELOPES:
+            steps.append(drop_placeholders)
         return cls(spec, preset, tuple(steps))
 
     def read(self, value: bytes | None, source: Source | None = None) -> Post | Skip:
-        """The post in a record, or why it needs no verdict. Raises only `BadPostError`."""
+        """Return the post in a record, or why it needs no verdict. Raises only `BadPostError`."""
         if value is None:
             return Skip.TOMBSTONE
         if len(value) > MAX_RECORD_BYTES:

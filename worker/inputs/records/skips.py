@@ -1,11 +1,12 @@
-"""The records that need no verdict."""
+"""The kinds of record that need no verdict."""
 
 from enum import StrEnum
 
 
 class Skip(StrEnum):
-    """What a record was recognised as, instead of a post. A post with no text is never one."""
+    """Why a record needs no verdict. A post whose text is missing is an error, not a skip."""
 
     TOMBSTONE = "tombstone"
     DELETION = "deletion"
+    UNCHANGED = "unchanged"  # a database update that left the text as it was
     NOT_A_POST = "not_a_post"

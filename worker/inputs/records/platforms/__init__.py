@@ -1,4 +1,4 @@
-"""One module a platform. Each maps a record to a post's fields, or recognises it as a `Skip`.
+"""Each module maps one platform's records to a post's fields, or recognises them as a `Skip`.
 
-Whatever is not recognised falls through to fields with no text, and so to a dead letter.
+A record that is not recognised gives fields with no text, and so becomes a dead letter.
 """

@@ -5,6 +5,7 @@ import re
 
 from worker.inputs.records.decoding import parse_json
 from worker.inputs.records.fields import Fields, as_object, dig, post_fields
+from worker.inputs.records.platforms.attachments import join_texts, pop_texts
 from worker.inputs.records.skips import Skip
 
 _EVENTS_WITHOUT_POSTS = (
@@ -26,6 +27,7 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
 def mastodon(record: Fields) -> Fields | Skip:
+    """Read a status, or the status in a streaming event."""
     match record:
         case {"event": "update" | "status.update"}:
             return _status(_payload(record))
@@ -56,10 +58,11 @@ def _status(status: Fields) -> Fields:
         text = _plain_text(text)
         if warning and isinstance(warning, str):
             text = f"{warning}\n{text}".rstrip()
+    attached = pop_texts(shown, "poll.options.*.title", "media_attachments.*.description")
     return post_fields(
         status,
         omit=_USED,
-        text=text,
+        text=join_texts(text, attached),
         id=status.get("uri") or status.get("id"),
         lang=dig(shown, "language"),
         author=dig(status, "account", "acct"),

@@ -2,6 +2,7 @@
 
 from worker.errors import BadPostError, Reason
 from worker.inputs.records.fields import Fields, first_filled, post_fields
+from worker.inputs.records.platforms.attachments import join_texts, pop_texts
 from worker.inputs.records.skips import Skip
 
 _GONE = ("[deleted]", "[removed]")
@@ -12,6 +13,7 @@ _USED = (
 
 
 def reddit(thing: Fields) -> Fields | Skip:
+    """Read a comment or a submission. Reddit's API calls either a "thing"."""
     match thing:
         case {"kind": "Listing"}:
             raise BadPostError(
@@ -27,7 +29,8 @@ def reddit(thing: Fields) -> Fields | Skip:
     if text is None:
         parts = [thing.get("title"), thing.get("selftext")]
         written = [part for part in parts if isinstance(part, str) and part not in _GONE]
-        text = "\n".join(filter(None, written)) if written else None
+        attached = pop_texts(thing, "poll_data.options.*.text", "gallery_data.items.*.caption")
+        text = join_texts("", written + attached) if written else None
     return post_fields(
         thing,
         omit=_USED,
