@@ -81,7 +81,9 @@ def test_a_lone_string_is_not_scored_letter_by_letter(classifier):
 
 def test_a_nan_never_passes_as_clean(classifier):
     def score(texts):
-        return Scored(np.array([[np.nan if "bad" in t else 0] * 4 for t in texts], np.float32))
+        return Scored.of_whole_texts(
+            texts, np.array([[np.nan if "bad" in t else 0] * 4 for t in texts], np.float32)
+        )
 
     shaky = Classifier(classifier.bundle, SimpleNamespace(score=score), classifier.policy)
     with pytest.raises(ModelError, match="NaN"):

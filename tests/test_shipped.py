@@ -20,7 +20,7 @@ def light(request):
         ("Der Bus zur Bibliothek fährt um neun.", "de", True),
         ("बस नौ बजे निकलती है।", "hi", True),
         ("bus nau baje nikalti hai yaar", "hi-Latn", True),
-        ("Le bus pour la bibliothèque part à neuf heures.\x00\uffff", "fr", False),
+        ("図書館行きのバスは九時に出ます。\x00\uffff", "ja", False),
         ("Автобус до библиотеки отправляется в девять часов утра.", "ru", False),
         ("👍 123", "und", None),
     ],

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from nltk.tokenize import TweetTokenizer
 
 from worker.inputs import read_examples
-from worker.text import Vocabulary, Windows, clean, grams_of, read_words, spell
+from worker.text import Vocabulary, clean, grams_of, read_words, spell
 from worker.text.tokens import tokenise
 
 seeded = settings(derandomize=True, database=None, deadline=None)
@@ -108,16 +108,3 @@ def test_without_guessing_only_the_exact_word_is_known():
         read_words(["idiot idioot youare"], "undisguised")
     )
     assert encoded.unseen.strings() == ["idioot", "youare"]
-
-
-@seeded
-@given(st.lists(st.integers(0, 400), max_size=6), st.integers(1, 60))
-def test_windows_cover_every_text_and_the_worst_one_speaks(lengths, width):
-    texts = [[(text, n) for n in range(length)] for text, length in enumerate(lengths)]
-    windows = Windows(lengths, width)
-    pieces = windows.of_strings(texts)
-    assert all(0 < len(piece) <= width for piece in pieces)
-    assert {item for piece in pieces for item in piece} == {item for t in texts for item in t}
-    logits = np.array([[piece[-1][1], piece[0][0]] for piece in pieces], np.float32).reshape(-1, 2)
-    expected = [[length - 1, n] if length else [-np.inf, 0] for n, length in enumerate(lengths)]
-    assert windows.worst(logits, np.zeros(logits.shape[1], np.intp)).tolist() == expected

@@ -19,7 +19,7 @@ from worker.scorers.manifest import LANGUAGES
 from worker.scorers.outputs import Probabilities, probabilities
 from worker.scorers.scored import Scored, Scorer
 from worker.settings import Settings
-from worker.text import read_words
+from worker.text import Revealer
 from worker.verdicts import VerdictWriter
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,8 @@ class Classifier:
         self.policy = policy
         self._scorer = scorer
         self._lanes = lanes
-        self._detector = LanguageDetector(bundle.read(LANGUAGES))
+        self._detector = LanguageDetector(bundle.read(LANGUAGES), bundle.manifest.preprocessing)
+        self._reveal = Revealer(self._detector)
         self._writer = VerdictWriter(bundle, policy)
 
     @classmethod
@@ -119,7 +120,7 @@ class Classifier:
         return verdicts
 
     def _score(self, texts: list[str]) -> tuple[Scored, Probabilities]:
-        scored = self._scorer.score(texts)
+        scored = self._scorer.score(self._reveal(texts) if self.bundle.manifest.reveals else texts)
         if np.isnan(scored.logits).any():
             raise ModelError("the model gave NaN for a score")
         return scored, probabilities(scored.logits, self.bundle.manifest.outputs)
@@ -128,7 +129,7 @@ class Classifier:
         declared = [post.lang or UNKNOWN_LANGUAGE for post in posts]
         if {UNKNOWN_LANGUAGE, _HINDI}.isdisjoint(declared):
             return declared
-        detected = self._detector.detect(texts, scored.words or read_words(texts, "undisguised"))
+        detected = self._detector.detect(texts, scored.words)
         pairs = zip(declared, detected, strict=True)
         return [
             found if given == UNKNOWN_LANGUAGE or (given, found) == (_HINDI, _ROMANISED) else given

@@ -11,7 +11,7 @@ from worker.stream.app import app_from_environment
 
 class Constant:
     def score(self, texts: Sequence[str]) -> Scored:
-        return Scored(np.full((len(texts), 4), -9, np.float32))
+        return Scored.of_whole_texts(texts, np.full((len(texts), 4), -9, np.float32))
 
 
 classifier.load_scorer = lambda *_: Constant()

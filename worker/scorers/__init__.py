@@ -23,16 +23,11 @@ def load_scorer(bundle: Bundle, settings: Settings) -> Scorer:
 
         if kind == "transformer":
             return load_transformer(bundle, settings)
-        if not (stage := bundle.manifest.first_stage):
+        if not bundle.manifest.first_stage:
             return Boosted(bundle, settings).alone()
         first = bundle.first_stage()
-        return Cascade(
-            load_scorer(first, settings),
-            Boosted(bundle, settings).after,
-            stage.unsure,
-            first.manifest.calibration,
-            bundle.manifest.calibration,
-        )
+        second = Boosted(bundle, settings).after
+        return Cascade(load_scorer(first, settings), first.manifest, second, bundle.manifest)
 
 
 def lanes_for(bundle: Bundle, settings: Settings) -> int:

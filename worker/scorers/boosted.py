@@ -10,7 +10,7 @@ from worker.scorers.bundle import Bundle
 from worker.scorers.embeddings.embedder import Embedder
 from worker.scorers.manifest import booster_file
 from worker.scorers.outputs import leading_columns
-from worker.scorers.passages import PassageScorer, score_passages
+from worker.scorers.passages import PassageScorer
 from worker.scorers.scored import Logits
 from worker.settings import Settings
 
@@ -22,7 +22,7 @@ class Boosted:
             lightgbm.Booster(model_str=bundle.read(booster_file(position)).decode())
             for position in range(1 if manifest.first_stage else len(manifest.outputs))
         ]
-        self._embedder = Embedder.load(manifest.encoders, manifest.cleaning, settings)
+        self._embedder = Embedder.load(manifest.encoders, manifest.preprocessing, settings)
         self._threads = settings.threads
 
     def alone(self) -> PassageScorer:
@@ -32,21 +32,12 @@ class Boosted:
 
         manifest = self._manifest
         leaders = leading_columns(manifest.outputs)
-        return PassageScorer(forward, manifest.cleaning, manifest.parts, leaders)
+        return PassageScorer(forward, manifest.preprocessing, manifest.parts, leaders)
 
-    def after(self, texts: Sequence[str], first: NDArray[np.float32]) -> Logits:
-        """Head A's logit as a cascade's second stage, given the `first` stage's."""
-        stage = self._manifest.first_stage
-        assert stage
-
-        def forward(passages: Sequence[str], owners: NDArray[np.intp]) -> Logits:
-            features = np.column_stack([self._embedder.embed(passages), first[owners]])
-            own = boosted_logits(self._boosters, features, threads=self._threads)
-            return stage.blend(features[:, -1:], own)
-
-        manifest = self._manifest
-        leaders = leading_columns(manifest.outputs[:1])
-        return score_passages(texts, forward, manifest.cleaning, manifest.parts, leaders)
+    def after(self, passages: Sequence[str], first: Logits) -> Logits:
+        """Return the score's logit as a cascade's second stage, given the `first` stage's."""
+        features = np.column_stack([self._embedder.embed(passages), first[:, 0]])
+        return boosted_logits(self._boosters, features, threads=self._threads)
 
 
 def boosted_logits(

@@ -1,49 +1,76 @@
-"""Two stages: a cheap model scores every post, and a costly one those that it is unsure of."""
+"""A cascade: a cheap model scores every part of a post, and a costly one the doubtful parts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worker import metrics
 from worker.records import Span
+from worker.scorers.manifest import Manifest
 from worker.scorers.outputs import Calibration
-from worker.scorers.scored import Logits, Scored, Scorer
+from worker.scorers.parts import Logits, Rows
+from worker.scorers.scored import Scored, Scorer
+from worker.text import running_text
 
-_LONGEST = 2000  # characters. Encoders would spend minutes on a text at the limit.
+SecondStage = Callable[[Sequence[str], Logits], Logits]
 
-SecondStage = Callable[[Sequence[str], NDArray[np.float32]], Logits]
+_MOST_PARTS = 4  # of one post go on, so that no post can keep the second stage for long.
 
 
-@dataclass(frozen=True)
 class Cascade:
-    """`second` is given texts and the first stage's logits for head A, and gives better ones.
+    """Two models as one scorer.
 
-    A post that the first stage is sure of keeps that stage's score. So do the other heads, and the
-    evidence is the first stage's too.
+    `second(passages, first_logits)` returns its own logits for the first column or for more. They
+    are blended with the first stage's. Other parts and columns keep the first stage's probability.
     """
 
-    first: Scorer
-    second: SecondStage
-    unsure: tuple[float, float]
-    first_calibration: Calibration
-    calibration: Calibration
+    def __init__(
+        self, first: Scorer, first_manifest: Manifest, second: SecondStage, manifest: Manifest
+    ) -> None:
+        assert manifest.first_stage
+        self._first, self._second, self._stage = first, second, manifest.first_stage
+        self._manifest = manifest
+        self._band = first_manifest.calibration.logits(self._stage.unsure)
+        self._calibrations = list(
+            zip(_by_column(first_manifest), _by_column(manifest), strict=True)
+        )
 
     def score(self, texts: Sequence[str]) -> Scored:
-        scored = self.first.score(texts)
-        own, (low, high) = scored.logits[:, 0], self.first_calibration.logits(self.unsure)
-        logits = scored.logits.copy()
-        logits[:, 0] = self.first_calibration.onto(self.calibration, own)
-        unsure = np.flatnonzero((low <= own) & (own <= high)).tolist()
-        if rows := [row for row in unsure if len(texts[row]) <= _LONGEST]:
-            better = self.second([texts[row] for row in rows], own[rows])[:, 0]
-            # Where the second stage finds no text, the first has the last word.
-            logits[rows, 0] = np.where(better == -np.inf, logits[rows, 0], better)
+        scored = self._first.score(texts)
+        own = scored.parts.logits
+        logits = np.empty_like(own)
+        for column, (before, after) in enumerate(self._calibrations):
+            logits[:, column] = before.onto(after, own[:, column])
+
+        sent = self._doubtful(scored)
+        cleaned = running_text(scored.passages(sent), self._manifest.preprocessing)
+        sent = sent[np.array([bool(each) for each in cleaned], np.bool_)]
+        if len(sent):
+            window = self._manifest.parts.window
+            better = self._second([each[:window] for each in cleaned if each], own[sent])
+            width = better.shape[1]
+            logits[sent, :width] = self._stage.blend(own[sent, :width], better)
         metrics.CASCADE.labels("1").inc(len(texts))
-        metrics.CASCADE.labels("2").inc(len(rows))
+        metrics.CASCADE.labels("2").inc(len(np.unique(scored.parts.owners[sent])))
 
-        def explain(rows: NDArray[np.intp], floors: NDArray[np.float64]) -> list[list[Span]]:
-            return scored.explain(rows, self.calibration.onto(self.first_calibration, floors))
+        def evidence(parts: Rows, floors: NDArray[np.float64], column: int) -> list[list[Span]]:
+            # The first stage finds the words, until it has lost the margin of the final decision.
+            margins = logits[parts, column] - floors
+            return scored.evidence(parts, own[parts, column] - margins, column)
 
-        return Scored(logits, explain, scored.words)
+        return replace(scored, parts=replace(scored.parts, logits=logits), evidence=evidence)
+
+    def _doubtful(self, scored: Scored) -> Rows:
+        """Return the highest parts in the band, of the posts that have no part above it."""
+        low, high = self._band
+        owners, own = scored.parts.owners, scored.parts.logits[:, 0]
+        inside = np.flatnonzero((own >= low) & (scored.logits[owners, 0] <= high))
+        inside = inside[np.lexsort((-own[inside], owners[inside]))]
+        ranks = np.arange(len(inside)) - np.searchsorted(owners[inside], owners[inside])
+        return inside[ranks < _MOST_PARTS]
+
+
+def _by_column(manifest: Manifest) -> list[Calibration]:
+    return [output.calibration for output in manifest.outputs for _ in output.labels]

@@ -55,4 +55,6 @@ class LinearScorer:
 
         numbers = np.arange(len(by_word), dtype=np.int32)
         tokens = Spans(numbers, words.texts.starts, words.texts.ends)
-        return score_tokens(words, tokens, words.texts.values, forward, self._parts, self._leaders)
+        return score_tokens(
+            texts, words, tokens, words.texts.values, forward, self._parts, self._leaders
+        )

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
-from worker.errors import ModelError
 from worker.scorers.embeddings.specs import EncoderSpec
 from worker.scorers.hasoc import CATEGORY, HEADS, Head
 from worker.scorers.outputs import Calibration, Output, Section, Threshold, check_outputs
-from worker.text import Cleaning, Preprocessing
+from worker.text import Preprocessing
 
 FORMAT_VERSION = 2
 MANIFEST, LANGUAGES = "manifest.json", "languages.csv"
@@ -29,8 +28,9 @@ class Parts(Section):
         150, description="The longest part: in tokens, or in characters for a model with encoders."
     )
     sentences: bool = Field(True, description="Also score each sentence alone.")
-    discount_after: PositiveInt = Field(100, description="Longer posts, in tokens, are discounted.")
-    discount_power: float = Field(0, ge=0, description="Odds fall with this power of the length.")
+    run: PositiveInt = Field(
+        4, description="Up to so many sentences around a suspect one are also scored together."
+    )
 
 
 class DataSource(Section):
@@ -116,14 +116,12 @@ class Manifest(Section):
         return next((each.classes for each in self.outputs if each.name == CATEGORY.name), [])
 
     @property
+    def reveals(self) -> bool:
+        """Whether words hidden in handles and links are read. The papers' models drop them."""
+        return self.preprocessing in ("cased", "undisguised", "multilingual")
+
+    @property
     def heads(self) -> list[Head]:
         """The HASOC sub-tasks that the model answers."""
         names = {output.name for output in self.outputs}
         return [head for head, output in HEADS.items() if output.name in names]
-
-    @property
-    def cleaning(self) -> Cleaning:
-        """`preprocessing`, for the kinds that read running text."""
-        if self.preprocessing == "undisguised":
-            raise ModelError(f"a {self.kind} model cannot be 'undisguised': train it again")
-        return self.preprocessing

@@ -1,7 +1,7 @@
 """Read a bundle of format 1 as one of format 2. No other module knows the older format.
 
-Format 1 named HASOC's sub-tasks as `heads`, and left the language table and the length discount to
-the program. The bundle's folder is never changed.
+Format 1 named HASOC's sub-tasks as `heads`, and left the language table to the program.
+The bundle's folder is never changed.
 """
 
 import hashlib
@@ -30,8 +30,8 @@ def migrate(
     fields["outputs"] = [hof, *children]
 
     fields["parts"] = {"window": fields.pop("window"), "sentences": True}
-    if fields["kind"] in ("cbigru", "linear"):
-        fields["parts"] |= {"discount_after": 100, "discount_power": 0.5}
+    if fields["kind"] not in ("cbigru", "linear"):
+        fields["parts"]["run"] = 2
 
     checksums = fields["checksums"] = dict(stored["checksums"])
     paths = {LANGUAGES: retired / LANGUAGES}

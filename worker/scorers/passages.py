@@ -1,44 +1,45 @@
-"""What the kinds that read text through an encoder share: cleaning, and windows of characters."""
+"""What the kinds of model that read running text through an encoder share: scoring by parts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from worker.scorers.manifest import Parts
-from worker.scorers.scored import Logits, Scored
-from worker.text import Cleaning, Windows, clean
-
-
-def score_passages(
-    texts: Sequence[str],
-    forward: Callable[[Sequence[str], NDArray[np.intp]], Logits],
-    cleaning: Cleaning,
-    parts: Parts,
-    leaders: NDArray[np.intp],
-) -> Logits:
-    """`forward` is given one or more cleaned passages, and which text each is from."""
-    cleaned = [clean(text, cleaning) for text in texts]
-    windows = Windows([len(text) for text in cleaned], parts.window)
-    passages = windows.of_strings(cleaned)
-    logits = (
-        forward(passages, windows.owners) if passages else np.empty((0, len(leaders)), np.float32)
-    )
-    return windows.worst(logits, leaders)
+from worker.scorers.parts import Logits, Rows, score_parts
+from worker.scorers.scored import Scored
+from worker.text import Preprocessing, Spans, running_text, split_sentences
 
 
 @dataclass(frozen=True)
 class PassageScorer:
-    """`forward` gives a row of logits for each of one or more cleaned passages."""
+    """A scorer whose `forward` gives a row of logits for each of one or more cleaned passages."""
 
     forward: Callable[[Sequence[str]], Logits]
-    cleaning: Cleaning
+    preprocessing: Preprocessing
     parts: Parts
-    leaders: NDArray[np.intp]
+    leaders: Rows
 
     def score(self, texts: Sequence[str]) -> Scored:
-        def forward(passages: Sequence[str], _: NDArray[np.intp]) -> Logits:
-            return self.forward(passages)
+        split = split_sentences(texts) if self.parts.sentences else [[text] for text in texts]
+        cleaned = running_text([each for own in split for each in own], self.preprocessing)
+        owners = np.repeat(np.arange(len(texts)), [len(own) for own in split])
+        kept = [row for row, sentence in enumerate(cleaned) if sentence]
+        # All sentences stand in one string, so that any part is a slice of it.
+        joined = " ".join(cleaned[row] for row in kept)
+        lengths = np.array([len(cleaned[row]) for row in kept], np.int64)
+        ends = (lengths + 1).cumsum() - 1
 
-        return Scored(score_passages(texts, forward, self.cleaning, self.parts, self.leaders))
+        def strings(spans: Spans) -> list[str]:
+            return [joined[start:end] for start, end in spans.bounds()]
+
+        def forward(spans: Spans) -> Logits:
+            if not len(spans):
+                return np.empty((0, len(self.leaders)), np.float32)
+            return self.forward(strings(spans))
+
+        sentences = Spans(np.empty(0), ends - lengths, ends)
+        scored = score_parts(sentences, owners[kept], forward, self.parts)
+        return Scored(
+            len(texts), scored, self.leaders, lambda rows: strings(scored.spans.take(rows))
+        )

@@ -1,91 +1,52 @@
-"""What the kinds that read tokens share: windows, and evidence."""
+"""What the kinds of model that read tokens share: scoring by parts, and evidence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from worker.records import Span
+from worker.scorers.evidence import find_evidence
 from worker.scorers.manifest import Parts
-from worker.scorers.scored import Logits, Scored
-from worker.text import Spans, Windows, Words
-
-Forward = Callable[[Spans], Logits]
-
-_MOST_WORDS, _MOST_SPANS = 5, 20
+from worker.scorers.parts import Logits, Rows, score_parts
+from worker.scorers.scored import Scored
+from worker.text import Spans, Words, sentence_openings
 
 
 def score_tokens(
+    texts: Sequence[str],
     words: Words,
     tokens: Spans,
     origins: NDArray[np.int32],
-    forward: Forward,
+    forward: Callable[[Spans], Logits],
     parts: Parts,
-    leaders: NDArray[np.intp],
+    leaders: Rows,
 ) -> Scored:
-    """Score texts by their worst windows of `tokens`. `forward` is given no empty span."""
-    windows = Windows(tokens.lengths, parts.window)
-    spans = windows.of_spans(tokens)
-    by_window = forward(spans)
-    logits = windows.worst(by_window, leaders)
-    # The worst of many windows is high by chance alone.
-    discounts = parts.discount_power * np.log(np.maximum(tokens.lengths / parts.discount_after, 1))
-    logits[:, leaders == np.arange(len(leaders))] -= discounts[:, None]
+    """Score `texts`, whose token ids are `tokens`. `forward` is given no empty span.
 
-    def explain(rows: NDArray[np.intp], floors: NDArray[np.float64]) -> list[list[Span]]:
-        worst = spans.take(windows.worst_of(by_window[:, 0])[rows])
-        owners, positions = worst.members()
-        own = (logits[rows, 0] + discounts[rows]).astype(np.float32)
-        drops = _drops(tokens.values[positions], owners, forward, own, floors + discounts[rows])
-        found = np.flatnonzero(drops > 0)
-        return _as_spans(owners[found], origins[positions[found]], drops[found], len(rows))
-
-    return Scored(logits, explain, words if words.undisguised else None)
-
-
-def _drops(
-    ids: NDArray[np.int32],
-    owners: NDArray[np.intp],
-    forward: Forward,
-    logits: Logits,
-    floors: NDArray[np.float64],
-) -> NDArray[np.float64]:
-    """How far its text's logit falls as each token is taken out.
-
-    Words go in the order of their scores alone, each with its repeats, until the text is under its
-    floor. That takes about two passes of the model; leaving out each word in turn takes thirty.
+    `origins[n]` is the start and end in its text of token `tokens.values[n]`.
     """
-    distinct, which = np.unique(ids, return_inverse=True)
-    alone = forward(Spans.ending(distinct, np.arange(len(distinct)) + 1))[which, 0]
-    drops = np.zeros(len(ids))
-    left = np.arange(len(ids))
-    for _ in range(_MOST_WORDS):
-        highest = np.full(len(logits), -np.inf, np.float32)
-        np.maximum.at(highest, owners[left], alone[left])
-        goes = alone[left] == highest[owners[left]]
-        gone, left = left[goes], left[~goes]
-        counts = np.bincount(owners[left], minlength=len(logits))
-        after = np.minimum(logits, floors) - 1  # For a text with no word left.
-        after[counts > 0] = forward(Spans.ending(ids[left], counts[counts > 0].cumsum()))[:, 0]
-        repeats = np.bincount(owners[gone])[owners[gone]]
-        drops[gone] = (logits - after)[owners[gone]] / repeats
-        logits, left = after, left[(after >= floors)[owners[left]]]
-        if not len(left):
-            break
-    return drops
+    if parts.sentences:
+        opens = sentence_openings(words.written, Spans(origins, tokens.starts, tokens.ends))
+        starts = np.flatnonzero(opens)
+    else:
+        starts = tokens.starts[tokens.lengths > 0]
+    sentences = Spans(tokens.values, starts, np.append(starts[1:], len(origins))[: len(starts)])
+    scored = score_parts(sentences, np.searchsorted(tokens.ends, starts, "right"), forward, parts)
 
+    def passages(chosen: Rows) -> list[str]:
+        found = []
+        owners = scored.owners[chosen].tolist()
+        for owner, (first, end) in zip(owners, scored.spans.take(chosen).bounds(), strict=True):
+            start = origins[first, 0] if first > tokens.starts[owner] else None
+            stop = max(origins[end - 1, 1], origins[end, 0]) if end < tokens.ends[owner] else None
+            found.append(texts[owner][start:stop])
+        return found
 
-def _as_spans(
-    owners: NDArray[np.intp], origins: NDArray[np.int32], drops: NDArray[np.float64], texts: int
-) -> list[list[Span]]:
-    shares = drops / np.bincount(owners, drops)[owners]
-    evidence: list[list[Span]] = [[] for _ in range(texts)]
-    for owner, (start, end), share in zip(
-        owners.tolist(), origins.tolist(), shares.round(3).tolist(), strict=True
-    ):
-        spans = evidence[owner]
-        if spans and spans[-1]["start"] == start:  # Two parts of one word.
-            spans[-1]["weight"] = round(spans[-1]["weight"] + share, 3)
-        elif len(spans) < _MOST_SPANS:
-            spans.append({"start": start, "end": end, "weight": share})
-    return evidence
+    def evidence(chosen: Rows, floors: NDArray[np.float64], column: int) -> list[list[Span]]:
+        own, logits = scored.spans.take(chosen), scored.logits[chosen, column]
+        return find_evidence(own, origins, lambda spans: forward(spans)[:, column], logits, floors)
+
+    return Scored(
+        len(texts), scored, leaders, passages, evidence, words if words.undisguised else None
+    )

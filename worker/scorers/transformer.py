@@ -69,7 +69,7 @@ def load_transformer(bundle: Bundle, settings: Settings) -> PassageScorer:
     )
     network.to(torch.device(prepare_torch(settings))).eval()
     leaders = leading_columns(manifest.outputs)
-    return PassageScorer(network.predict, manifest.cleaning, manifest.parts, leaders)
+    return PassageScorer(network.predict, manifest.preprocessing, manifest.parts, leaders)
 
 
 def fine_tuned(bundle: Bundle) -> FineTuned:

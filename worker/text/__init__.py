@@ -1,8 +1,11 @@
-"""The preprocessing that training and serving share: clean, find words, and cut into windows."""
+"""The preprocessing that training and serving share: cleaning, words and sentences."""
 
 from worker.text.cleaning import Cleaning, Preprocessing, clean
 from worker.text.grams import grams_of
-from worker.text.spans import Spans, Windows
+from worker.text.hiding import Revealer
+from worker.text.passages import running_text, split_sentences
+from worker.text.sentences import sentence_openings
+from worker.text.spans import Spans
 from worker.text.vocabulary import PADDING, UNKNOWN, Encoded, Vocabulary
 from worker.text.words import Words, read_words, spell, undisguise
 
@@ -12,13 +15,16 @@ __all__ = [
     "Cleaning",
     "Encoded",
     "Preprocessing",
+    "Revealer",
     "Spans",
     "Vocabulary",
-    "Windows",
     "Words",
     "clean",
     "grams_of",
     "read_words",
+    "running_text",
+    "sentence_openings",
     "spell",
+    "split_sentences",
     "undisguise",
 ]

@@ -14,8 +14,8 @@ import regex
 from worker.text.markup import ENTITY, LINK_TAIL, MENTION
 
 Cleaning = Literal["cbigru-paper", "hatemonitors-paper", "cased", "none"]
-# `undisguised` gives words and no running text, so it is not for encoders: see `read_words`.
-Preprocessing = Literal[Cleaning, "undisguised"]
+# These two undo disguises: see `read_words`. `multilingual` keeps more letters apart.
+Preprocessing = Literal[Cleaning, "undisguised", "multilingual"]
 
 _URL = re.compile(rf"(?i:https?://|\bwww\.|\bpic\.twitter\.com/){LINK_TAIL}")
 _EMOJI = regex.compile(

@@ -16,11 +16,10 @@ from worker.text.kinds import (
     STAR,
     STOP,
     Codes,
+    Integers,
     kind_of,
 )
 from worker.text.spacing import close_spacing, may_be_spaced
-
-Integers = NDArray[np.int64]
 
 LONGEST_WORD = 64
 
@@ -35,8 +34,9 @@ def scan(
 ) -> tuple[Codes, Integers, NDArray[np.int32], Integers]:
     """Read each text, `codes[start:end]`. `.`, `!`, `?` and emoji count as words.
 
-    Returns all words' letters, where each word ends in them, each word's start and end in its
-    text, and where each text ends in the words.
+    Returns all words' letters [letter], where each word ends in them [word], each word's start and
+    end in its text [word, 2], and where each text ends in the words [text]. For the one text
+    "U 1d10t", these are the letters of "uidiot", `[1, 6]`, `[[0, 1], [2, 7]]` and `[2]`.
     """
     letters = np.empty(LONGEST_FOLD * len(codes), np.uint32)
     word_ends = np.empty(len(letters), np.int64)

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.text.compiled import compiled, inlined
-from worker.text.disguises import Integers
-from worker.text.kinds import Codes
+from worker.text.kinds import Codes, Integers
 from worker.text.spans import Spans
 
 SEED = np.uint64(0xCBF29CE484222325)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from worker.text.compiled import inlined
 
 Codes = NDArray[np.uint32]
+Integers = NDArray[np.int64]
 
 SPACE = ord(" ")
 MARGIN = 8  # Spaces after a folded text, so that looking ahead needs no check.

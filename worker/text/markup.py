@@ -8,7 +8,7 @@ from collections.abc import Callable
 LINK_TAIL = r"""[^",<>\s\x7f-\U0010ffff]*"""
 ENTITY = re.compile(r"&#?\w{1,32};")
 
-_NOTHING = "\u200b"
+NOTHING = "\u200b"
 _TAG = r"/?(?:[abisuq]|em|strong|span|font|del|ins|mark|small|su[bp]|code|wbr)"
 # `@ss` and `@rschloch` are not anyone's name.
 _RUDE = r"(?i:(?:[s$5]{2}|rse|rsch)(?:\b|h[o0]l|l[o0]ch|es\b|hat|head|face|wipe))"
@@ -22,15 +22,15 @@ def _spaces(found: re.Match[str]) -> str:
 
 
 def _nothing(found: re.Match[str]) -> str:
-    return _NOTHING * len(found[0])
+    return NOTHING * len(found[0])
 
 
 def _unescaped(found: re.Match[str]) -> str:
-    return html.unescape(found[0]).ljust(len(found[0]), _NOTHING)
+    return html.unescape(found[0]).ljust(len(found[0]), NOTHING)
 
 
 def _unstarred(found: re.Match[str]) -> str:
-    return found[0].replace("*", _NOTHING)
+    return found[0].replace("*", NOTHING)
 
 
 # Each pattern starts with a literal, which `re` finds ten times as fast as one of several.
@@ -38,6 +38,7 @@ _RULES: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
     (re.compile(f"https?://{LINK_TAIL}"), _spaces),
     (re.compile(rf"www\.(?<!\w....)[\w-]{{1,63}}\.{LINK_TAIL}"), _spaces),
     (re.compile(rf"pic\.twitter\.com/{LINK_TAIL}"), _spaces),
+    (re.compile(r"<(?:a?:\w{1,32}:|[@#][!&]?)\d{6,20}>"), _spaces),  # Discord's emoji and mentions
     (MENTION, _spaces),
     (ENTITY, _unescaped),
     (re.compile(rf"<{_TAG}{_ATTRIBUTE} ?/?>"), _nothing),

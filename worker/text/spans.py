@@ -1,6 +1,6 @@
-"""Many texts' tokens in one array, and the windows in which long texts are scored."""
+"""Many sequences in one array, such as the tokens of all the texts in a batch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -13,7 +13,11 @@ from worker.text.compiled import compiled
 
 @dataclass(frozen=True)
 class Spans:
-    """Span `n` is `values[starts[n]:ends[n]]`, with one value a token."""
+    """Slices of one array: span `n` is `values[starts[n]:ends[n]]`. Spans may overlap.
+
+    Two texts with the token ids `[7, 8, 9]` and `[4]` are
+    `Spans(values=[7, 8, 9, 4], starts=[0, 3], ends=[3, 4])`.
+    """
 
     values: NDArray[Any]
     starts: NDArray[np.int64]
@@ -29,6 +33,11 @@ class Spans:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def __add__(self, other: "Spans") -> "Spans":
+        """Return these spans and then those, which are of the same values."""
+        starts, ends = [self.starts, other.starts], [self.ends, other.ends]
+        return Spans(self.values, np.concatenate(starts), np.concatenate(ends))
+
     @property
     def lengths(self) -> NDArray[np.int64]:
         return self.ends - self.starts
@@ -38,6 +47,18 @@ class Spans:
 
     def bounds(self) -> Iterator[tuple[int, int]]:
         return zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+
+    def windows(self, width: int, stride: int) -> tuple["Spans", NDArray[np.intp]]:
+        """Cover each span with windows of at most `width`, and say which span each is from."""
+        lengths = self.lengths
+        if lengths.max(initial=0) <= width:
+            return self, np.arange(len(self))
+        counts = 1 + np.maximum(lengths - width + stride - 1, 0) // stride
+        sources = np.repeat(np.arange(len(self)), counts)
+        nth = np.arange(len(sources)) - (counts.cumsum() - counts)[sources]
+        starts = self.starts[sources]
+        ends = np.minimum(starts + nth * stride + width, self.ends[sources])
+        return Spans(self.values, np.maximum(ends - width, starts), ends), sources
 
     def sums(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each span, the sum of the rows of `table` that its values name."""
@@ -66,57 +87,6 @@ class Spans:
         matrix = np.zeros(positions.shape, self.values.dtype)
         matrix[inside] = self.values[positions[inside]]
         return matrix
-
-
-class Windows:
-    """Overlapping windows of at most `width` that cover texts of the given lengths.
-
-    A text's worst window speaks for it. An empty text has no window.
-    """
-
-    def __init__(self, lengths: NDArray[np.int64] | Sequence[int], width: int) -> None:
-        lengths = np.asarray(lengths, np.int64)
-        stride = width - width // 10
-        self._counts = (lengths > 0) + np.maximum(lengths - width + stride - 1, 0) // stride
-        self.owners = np.repeat(np.arange(len(lengths)), self._counts)
-        self._firsts = self._counts.cumsum() - self._counts
-        nth = np.arange(len(self.owners)) - self._firsts[self.owners]
-        self._ends = np.minimum(nth * stride + width, lengths[self.owners])
-        self._starts = np.maximum(self._ends - width, 0)
-
-    def of_spans(self, texts: Spans) -> Spans:
-        offsets = texts.starts[self.owners]
-        return Spans(texts.values, offsets + self._starts, offsets + self._ends)
-
-    def of_strings(self, texts: Sequence[str]) -> list[str]:
-        bounds = zip(self.owners.tolist(), self._starts, self._ends, strict=True)
-        return [texts[owner][start:end] for owner, start, end in bounds]
-
-    def worst_of(self, logits: NDArray[np.float32]) -> NDArray[np.intp]:
-        """For each text that is not empty, its window whose logit is highest."""
-        lasts: NDArray[np.intp] = self._firsts + self._counts - 1
-        if self._counts.max(initial=0) < 2:
-            return lasts
-        # A NaN sorts last, so it is chosen and not hidden.
-        return np.lexsort((logits, self.owners))[lasts]
-
-    def worst(self, logits: NDArray[np.float32], leaders: NDArray[np.intp]) -> NDArray[np.float32]:
-        """Reduce [window, column] logits to [text, column].
-
-        Column `n` is read from the window in which column `leaders[n]` is highest. For an empty
-        text, the columns that lead themselves are -inf and the others are 0.
-        """
-        result = np.zeros((len(self._counts), len(leaders)), np.float32)
-        leading = np.unique(leaders)
-        result[:, leading] = -np.inf
-        scored = np.flatnonzero(self._counts)
-        if len(scored) == len(logits):
-            result[scored] = logits
-            return result
-        for leader in leading:
-            chosen, led = self.worst_of(logits[:, leader])[scored], leaders == leader
-            result[np.ix_(scored, led)] = logits[np.ix_(chosen, led)]
-        return result
 
 
 @cache

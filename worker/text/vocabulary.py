@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from worker.text.characters import DISTINCT, IS_EMOJI, TRAITS
 from worker.text.compiled import compiled, inlined
-from worker.text.disguises import LONGEST_WORD, Integers
+from worker.text.disguises import LONGEST_WORD
 from worker.text.grams import SEED, bucket, extend
-from worker.text.kinds import Codes
+from worker.text.kinds import Codes, Integers
 from worker.text.spans import Spans
 from worker.text.words import Words, spell
 
@@ -23,6 +24,7 @@ _I, _L = np.uint32(ord("i")), np.uint32(ord("l"))
 _STAR, _A = np.uint32(ord("*")), ord("a")
 _LONE_LETTERS = tuple(b"aius")  # The s is German's, between the parts of a compound.
 _SKELETON_SEED = ~SEED
+_MARKED, _UNMARKED = tuple(map(ord, DISTINCT)), tuple(map(ord, DISTINCT.values()))
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,14 @@ class Vocabulary:
     def __len__(self) -> int:
         return UNKNOWN + 1 + len(self.tokens)
 
+    def exact_ids(self, spellings: Spans) -> Ids:
+        """Return the id of each word that is spelt exactly as a token is, and 0 for the others."""
+        return _exact_ids(self._table, spellings.values, spellings.starts, spellings.ends)
+
     def encode(self, words: Words) -> Encoded:
         spelt, texts = words.spellings, words.texts
         ids, sources, firsts = _look_up(
-            self._table, spelt.values, spelt.starts, spelt.ends, self._guessing
+            self._table, spelt.values, spelt.starts, spelt.ends, self._guessing, TRAITS
         )
         unseen = np.flatnonzero(ids == UNKNOWN)
         ids[unseen] = len(self) + np.arange(len(unseen))
@@ -71,8 +77,21 @@ def _tabulate(letters: Codes, starts: Integers, ends: Integers, guessing: bool) 
 
 
 @compiled
+def _exact_ids(table: Table, letters: Codes, starts: Integers, ends: Integers) -> Ids:
+    ids = np.empty(len(starts), np.int32)
+    for word in range(len(starts)):
+        ids[word] = _find(table, _digest(letters, starts[word], ends[word], False))
+    return ids
+
+
+@compiled
 def _look_up(
-    table: Table, letters: Codes, starts: Integers, ends: Integers, guessing: bool
+    table: Table,
+    letters: Codes,
+    starts: Integers,
+    ends: Integers,
+    guessing: bool,
+    traits: NDArray[np.uint8],
 ) -> tuple[Ids, Integers, Integers]:
     """The tokens' ids, the word that each comes from, and each word's first token."""
     ids = np.empty(len(letters), np.int32)
@@ -87,7 +106,8 @@ def _look_up(
             found = found or _unmask(table, letters[start:end])
             if not found and _SHORTEST_COMPOUND <= end - start <= LONGEST_WORD:
                 parts = _split(table, letters[start:end], ids[count:])
-        if not parts:
+        # An unknown emoji has no spelling to guess a meaning from, so it is left out.
+        if not parts and (found or not guessing or traits[letters[start]] != IS_EMOJI):
             ids[count], parts = found or UNKNOWN, 1
         for _ in range(parts):
             sources[count] = word
@@ -143,10 +163,12 @@ def _split(table: Table, word: Codes, ids: Ids) -> int:
 
 @inlined
 def _digest(letters: Codes, start: int, end: int, loosely: bool) -> np.uint64:
-    """Loosely, a doubled letter is one, and l is i: the digit 1 stands for either."""
+    """Loosely, a doubled letter is one, ç is c, and l is i: the digit 1 stands for either."""
     digest, before = _SKELETON_SEED if loosely else SEED, np.uint32(0)
     for at in range(start, end):
         letter = _I if loosely and letters[at] == _L else letters[at]
+        for n in range(len(_MARKED) if loosely else 0):
+            letter = np.uint32(_UNMARKED[n]) if letter == _MARKED[n] else letter
         if not (loosely and letter == before):
             digest = extend(digest, letter)
         before = letter

@@ -7,23 +7,29 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.text.characters import folds_for
+from worker.text.characters import TWINS, folds_for
 from worker.text.cleaning import Cleaning, Preprocessing
 from worker.text.disguises import scan
+from worker.text.hiding import Revealer
+from worker.text.lookalikes import latinise
 from worker.text.markup import blank_markup
 from worker.text.spans import Spans
 
 _WORD = re.compile(r"\S+")
+_REVEAL = Revealer()
 
 
 @dataclass(frozen=True)
 class Words:
+    """The words of a batch of texts, as one kind of preprocessing reads them."""
+
     spellings: Spans  # For each word, its code points.
-    texts: Spans  # For each text, its words' origins: start and end, in code points.
+    texts: Spans  # For each text, its words' origins: [word, (start, end)], in code points.
+    written: Spans  # For each text, its code points, with blanks in place of any markup.
     undisguised: bool
 
     def letters_of(self, text: int) -> bytes:
-        """A text's words run together: equal for texts that a reader would call the same."""
+        """Return a text's words run together: equal for texts that a reader would call the same."""
         first, end = self.texts.starts[text], self.texts.ends[text]
         if first == end:
             return b""
@@ -36,28 +42,30 @@ class Words:
 
 
 def read_words(texts: Sequence[str], preprocessing: Preprocessing) -> Words:
-    if preprocessing != "undisguised":
+    """Split texts into words. `undisguised` and `multilingual` also undo disguises."""
+    if preprocessing != "undisguised" and preprocessing != "multilingual":
         return _tweet_tokens(texts, preprocessing)
     # A line break keeps each text's markup to itself.
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    ends = (lengths + 1).cumsum() - 1
-    codes = _code_points(blank_markup("\n".join(texts)))
-    letters, word_ends, origins, text_ends = scan(codes, ends - lengths, ends, folds_for(codes))
-    return Words(Spans.ending(letters, word_ends), Spans.ending(origins, text_ends), True)
+    written = _written(texts, blank_markup("\n".join(texts)))
+    keep_letters = preprocessing == "multilingual"
+    folds = folds_for(written.values, keep_letters=keep_letters)
+    letters, word_ends, origins, ends = scan(written.values, written.starts, written.ends, folds)
+    if keep_letters:
+        latinise(letters, word_ends, ends, TWINS)
+    return Words(Spans.ending(letters, word_ends), Spans.ending(origins, ends), written, True)
 
 
 def undisguise(text: str) -> list[tuple[str, int, int]]:
-    """Each word as a model reads it, with its start and end in `text`."""
-    words = read_words([text], "undisguised")
+    """Return each word with its disguises undone, and its start and end in `text`."""
+    words = read_words(_REVEAL([text]), "undisguised")
     origins = words.texts.values.tolist()
     pairs = zip(words.spellings.strings(), origins, strict=True)
     return [(word, start, end) for word, (start, end) in pairs]
 
 
 def spell(words: Sequence[str]) -> Spans:
-    """Words that are already clean, as code points."""
-    ends = np.fromiter(map(len, words), np.int64, len(words)).cumsum()
-    return Spans.ending(_code_points("".join(words)), ends)
+    """Return words that are already clean as code points."""
+    return Spans.ending(_code_points("".join(words)), _lengths(words).cumsum())
 
 
 def _tweet_tokens(texts: Sequence[str], preprocessing: Cleaning) -> Words:
@@ -71,7 +79,19 @@ def _tweet_tokens(texts: Sequence[str], preprocessing: Cleaning) -> Words:
             origins += [word.span()] * len(own)
         ends.append(len(tokens))
     places = np.array(origins, np.int32).reshape(-1, 2)
-    return Words(spell(tokens), Spans.ending(places, np.array(ends, np.int64)), False)
+    written = _written(texts, "\n".join(texts))
+    folds_for(written.values, keep_letters=False)  # It also learns which characters end sentences.
+    return Words(spell(tokens), Spans.ending(places, np.array(ends, np.int64)), written, False)
+
+
+def _written(texts: Sequence[str], joined: str) -> Spans:
+    lengths = _lengths(texts)
+    ends = (lengths + 1).cumsum() - 1
+    return Spans(_code_points(joined), ends - lengths, ends)
+
+
+def _lengths(strings: Sequence[str]) -> NDArray[np.int64]:
+    return np.fromiter(map(len, strings), np.int64, len(strings))
 
 
 def _code_points(text: str) -> NDArray[np.uint32]:

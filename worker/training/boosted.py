@@ -12,7 +12,7 @@ from worker.scorers.bundle import Bundle
 from worker.scorers.embeddings.embedder import Embedder
 from worker.scorers.manifest import booster_file
 from worker.scorers.outputs import Output
-from worker.text import clean
+from worker.text import running_text
 from worker.training.dataset import Dataset
 from worker.training.folds import Rows, cross_fit
 from worker.training.job import Fitted, Job
@@ -24,9 +24,8 @@ _SURELY_NOT = -20  # For a text in which the first stage finds no word.
 
 def fit(recipe: BoostedRecipe, job: Job) -> Fitted:
     embedder = Embedder.load(recipe.encoders, recipe.preprocessing, job.settings)
-    vectors = _embed(
-        embedder, [clean(t, recipe.preprocessing)[: recipe.parts.window] for t in job.rows.texts]
-    )
+    texts = running_text(job.rows.texts.tolist(), recipe.preprocessing)
+    vectors = _embed(embedder, [text[: recipe.parts.window] for text in texts])
     threads, heads = job.settings.threads, job.outputs
     if stage := recipe.first_stage:
         first = Bundle.open(stage.model)

@@ -23,7 +23,7 @@ from worker.scorers.embeddings.specs import EncoderSpec, HubSpec
 from worker.scorers.hasoc import Head
 from worker.scorers.manifest import FirstStage, Parts
 from worker.scorers.outputs import Section
-from worker.text import Cleaning, Preprocessing
+from worker.text import Preprocessing
 
 BUILT_IN = SHIPPED / "recipes"
 FEWEST_OF_A_LABEL = 5
@@ -82,7 +82,7 @@ class Vectors(Section):
 
 
 class _Recipe(Section):
-    DEFAULT_PARTS: ClassVar[Parts] = Parts(window=150, discount_power=0.5)
+    DEFAULT_PARTS: ClassVar[Parts] = Parts(window=150)
 
     preprocessing: Preprocessing
     parts: Parts = Parts()
@@ -131,10 +131,10 @@ class LinearRecipe(_Recipe):
 
 
 class BoostedRecipe(_Recipe):
-    DEFAULT_PARTS = Parts(window=500)
+    DEFAULT_PARTS = Parts(window=500, run=2)
 
     kind: Literal["boosted"]
-    preprocessing: Cleaning
+    preprocessing: Preprocessing
     folds: Folds = 3
     encoders: list[EncoderSpec] = Field(min_length=1)
     first_stage: FirstStage | None = Field(None, description="Makes it a cascade.")
@@ -143,10 +143,10 @@ class BoostedRecipe(_Recipe):
 
 
 class TransformerRecipe(_Recipe):
-    DEFAULT_PARTS = Parts(window=500)
+    DEFAULT_PARTS = Parts(window=500, run=2)
 
     kind: Literal["transformer"]
-    preprocessing: Cleaning
+    preprocessing: Preprocessing
     validation_share: Share = 0.1
     encoder: HubSpec
     hof_labels: list[str] = Field([], description="Adopt a classifier as it is; train nothing.")

@@ -14,7 +14,7 @@ from worker.scorers.manifest import WEIGHTS
 from worker.scorers.outputs import Output, leading_columns, widened
 from worker.scorers.passages import PassageScorer
 from worker.scorers.transformer import Adopted, FineTuned, fine_tuned
-from worker.text import clean
+from worker.text import running_text
 from worker.training.descent import descend, loss_of
 from worker.training.job import Fitted, Job
 from worker.training.recipe import TransformerRecipe
@@ -38,7 +38,8 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
         _freeze(network, recipe.frozen_layers)
     network.to(device)
     training, validation = job.rows.split(recipe.validation_share, recipe.seed)
-    cleaned = [clean(text, recipe.preprocessing)[: recipe.parts.window] for text in training.texts]
+    texts = running_text(training.texts.tolist(), recipe.preprocessing)
+    cleaned = [text[: recipe.parts.window] for text in texts]
     sequences = [torch.tensor(ids) for ids in network.encoder.token_ids(cleaned)]
     lengths = np.array([len(ids) for ids in sequences])
     padding = network.encoder.tokenizer.pad_token_id or 0

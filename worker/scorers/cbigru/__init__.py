@@ -79,7 +79,7 @@ class CBiGRUScorer:
         encoded = self._vocabulary.encode(words)
         forward = partial(self._predict, unseen_vectors(encoded.unseen, self._unknown, self._grams))
         return score_tokens(
-            words, encoded.ids, encoded.origins, forward, self._parts, self._leaders
+            texts, words, encoded.ids, encoded.origins, forward, self._parts, self._leaders
         )
 
 

@@ -13,7 +13,7 @@ from worker.scorers.embeddings.hub import HubModel
 from worker.scorers.embeddings.laser import LaserEncoder
 from worker.scorers.embeddings.specs import EncoderSpec, HubSpec, LaserSpec
 from worker.settings import Settings
-from worker.text import Cleaning
+from worker.text import Preprocessing
 
 
 class Encoder(Protocol):
@@ -25,7 +25,7 @@ class Encoder(Protocol):
 
 class Embedder:
     def __init__(
-        self, encoders: Sequence[Encoder], preprocessing: Cleaning, cache: VectorCache | None
+        self, encoders: Sequence[Encoder], preprocessing: Preprocessing, cache: VectorCache | None
     ) -> None:
         self.encoders = encoders
         self._cache = cache
@@ -33,7 +33,7 @@ class Embedder:
 
     @classmethod
     def load(
-        cls, specs: Sequence[EncoderSpec], preprocessing: Cleaning, settings: Settings
+        cls, specs: Sequence[EncoderSpec], preprocessing: Preprocessing, settings: Settings
     ) -> Self:
         device = prepare_torch(settings)
         cache = None

@@ -1,0 +1,67 @@
+"""Find where sentences begin, for any way of splitting text into tokens."""
+
+import string
+
+import numpy as np
+from numpy.typing import NDArray
+
+from worker.text.characters import ENDS_SENTENCE, IS_EMOJI, TRAITS
+from worker.text.compiled import compiled, inlined
+from worker.text.kinds import Codes, Integers
+from worker.text.spans import Spans
+
+_EMOJI_ROW = 3  # So many emoji in a row are a sentence of their own.
+_ZERO, _NINE = ord(string.digits[0]), ord(string.digits[-1])
+
+
+def sentence_openings(written: Spans, tokens: Spans) -> NDArray[np.bool_]:
+    """Say for each token whether it is the first of a sentence.
+
+    `written` has each text's code points, and `tokens` each text's tokens as [token, (start, end)]
+    in that text. A sentence ends at a full stop, a question or exclamation mark, or a line break.
+    For "Go away. Now", whose tokens are `go away . now`, the result is `[1, 0, 0, 1]`.
+    """
+    return _openings(
+        written.values, written.starts, tokens.values, tokens.starts, tokens.ends, TRAITS
+    )
+
+
+@compiled
+def _openings(
+    codes: Codes,
+    offsets: Integers,
+    origins: NDArray[np.int32],
+    starts: Integers,
+    ends: Integers,
+    traits: NDArray[np.uint8],
+) -> NDArray[np.bool_]:
+    opens = np.zeros(len(origins), np.bool_)
+    for text in range(len(starts)):
+        own = codes[offsets[text] :]
+        ended, emoji = True, 0
+        for token in range(starts[text], ends[text]):
+            start = origins[token, 0]
+            if token > starts[text]:
+                # The token before counts from its last character, for tokenisers that keep stops.
+                for at in range(origins[token - 1, 1] - 1, start):
+                    ended |= _ends_sentence(own, at, traits)
+            trait = traits[own[start]]
+            if trait == IS_EMOJI:
+                emoji += 1
+                if emoji == _EMOJI_ROW:
+                    opens[token + 1 - _EMOJI_ROW] = True
+                    ended = True
+            else:
+                emoji = 0
+            # Stops and a few emoji belong to the sentence before them.
+            if token == starts[text] or (ended and trait != IS_EMOJI and trait != ENDS_SENTENCE):
+                opens[token], ended = True, False
+    return opens
+
+
+@inlined
+def _ends_sentence(codes: Codes, at: int, traits: NDArray[np.uint8]) -> bool:
+    """The point in a number does not."""
+    if traits[codes[at]] != ENDS_SENTENCE:
+        return False
+    return not (at > 0 and _ZERO <= codes[at - 1] <= _NINE and _ZERO <= codes[at + 1] <= _NINE)
