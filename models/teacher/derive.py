@@ -14,7 +14,7 @@ from glossary import glossary
 from romanise import romanise
 
 from worker.text import clean, read_words
-from worker.training.dataset import read_scores
+from worker.training.reading import read_scores
 
 WRITTEN = HERE.parent / "written"
 GROUPS_A_LINE = 4

@@ -10,7 +10,7 @@ from corpus import BUILD, HERE, derived, rows_of
 from derive import mentions
 
 from worker import Classifier
-from worker.training.dataset import read_scores
+from worker.training.reading import read_scores
 from worker.training.recipe import read_recipe
 
 # toxic-bert takes a group's name for abuse. Where people found no hate, it is not shown the name.

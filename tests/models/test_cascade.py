@@ -4,27 +4,34 @@ import random
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 from tests.models import toy
 from worker import Classifier, metrics
 from worker.errors import ModelError
+from worker.scorers import load_scorer
+from worker.scorers.bundle import Bundle
 from worker.scorers.embeddings.hub import HubModel
+from worker.scorers.outputs import probabilities
+from worker.settings import Settings
 
 UNSEEN = toy.posts(120, seed=1)
+
+
+def muddled(rows):
+    """Make "vermin" and "lovely" mean the same."""
+    chance = random.Random(0)
+    return [
+        row | {"text": re.sub("vermin|lovely", chance.choice(["vermin", "lovely"]), row["text"])}
+        for row in rows
+    ]
 
 
 @pytest.fixture(scope="module")
 def stages(recipes, labelled, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cascade")
-    rows = toy.posts(480, seed=4)
-    # To the first stage, "vermin" and "lovely" are alike.
-    chance = random.Random(0)
-    muddled = [
-        row | {"text": re.sub("vermin|lovely", chance.choice(["vermin", "lovely"]), row["text"])}
-        for row in rows
-    ]
-    file = toy.write(folder / "muddled.jsonl", muddled)
+    file = toy.write(folder / "muddled.jsonl", muddled(toy.posts(480, seed=4)))
     toy.succeeded(toy.train(folder / "first", recipes["linear"] + "inverse_penalty = 0.3", file))
     stage = f'first_stage = {{ model = "{folder / "first"}", unsure = [0.02, 0.7], share = 0.2 }}'
     toy.succeeded(toy.train(folder / "both", recipes["boosted"] + stage, labelled))
@@ -48,6 +55,27 @@ def test_only_unsure_posts_reach_the_encoder_and_are_set_right(stages, monkeypat
         [before[n].score for n in sure], abs=1e-5
     )
     assert all(each.evidence for each in after if each.flagged)
+
+
+def test_a_cascade_refines_the_harms_that_its_first_stage_has(recipes, out, tmp_path):
+    def with_pests(rows, **more):
+        return [row | {"harms": {"pests": row["category"] == "HATE", **more}} for row in rows]
+
+    def pests(folder):
+        bundle = Bundle.open(folder)
+        scored = load_scorer(bundle, Settings()).score([row["text"] for row in UNSEEN])
+        found = probabilities(scored.logits, bundle.manifest.outputs).harms
+        assert list(found) == ["pests"]
+        return np.abs(found["pests"] - [row["category"] == "HATE" for row in UNSEEN]).mean()
+
+    first = tmp_path / "first"
+    file = toy.write(tmp_path / "muddled.jsonl", with_pests(muddled(toy.posts(480, seed=4))))
+    toy.succeeded(toy.train(first, recipes["linear"], file))
+    file = toy.write(tmp_path / "clear.jsonl", with_pests(toy.posts(240), other=0.5))
+    recipe = recipes["boosted"] + f'first_stage = {{ model = "{first}", unsure = [0.02, 0.7] }}'
+    assert "no harm 'other'" in toy.refusal(toy.train(out, f'{recipe}\nharms = ["other"]', file))
+    assert "no harm 'other'" in toy.succeeded(toy.train(out, recipe, file)).stderr
+    assert pests(out) < 0.03 < 0.1 < pests(first)
 
 
 def test_a_score_does_not_depend_on_the_batch(stages):

@@ -56,6 +56,12 @@ RECIPES = {
 }
 
 
+def boosted_on(fine_tuned):
+    """The boosted recipe, with a fine-tuned bundle as its encoder."""
+    own = f'kind = "bundle", model = "{fine_tuned}"'
+    return RECIPES["boosted"].replace('kind = "transformers", model = "ENCODER", layers = 2', own)
+
+
 def posts(count, seed=0):
     """Half are HOF, spread evenly over categories and targets. No two have the same text."""
     chance, found = random.Random(seed), {}

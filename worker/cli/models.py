@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from worker.cli.files import check_writable, model_option, reads_files, writing
-from worker.errors import needs_extra
+from worker.errors import needs_extra, printable
 from worker.inputs import ReadOptions
 from worker.settings import Settings
 
@@ -45,8 +45,9 @@ def train(
     start = Bundle.open(init) if init else None
     manifest = train(plan, files, out, options=options, settings=settings, init=start)
     f1 = "not measured" if manifest.validation_f1 is None else f"{manifest.validation_f1:.3f}"
+    outputs = printable(", ".join(output.name for output in manifest.outputs))
     click.echo(
-        f"Wrote {out}: heads {', '.join(manifest.heads)}, threshold {manifest.threshold}, "
+        f"Wrote {out}: outputs {outputs}; threshold {manifest.threshold}; "
         f"validation macro-F1 {f1}.\nServe it with POSTSIEVE_MODEL={out}"
     )
 

@@ -1,4 +1,4 @@
-"""Sentence vectors into LightGBM, one booster a head: the HateMonitors design."""
+"""Sentence vectors into LightGBM, with one booster for each output: the HateMonitors design."""
 
 from collections.abc import Sequence
 
@@ -8,36 +8,61 @@ from numpy.typing import NDArray
 
 from worker.scorers.bundle import Bundle
 from worker.scorers.embeddings.embedder import Embedder
-from worker.scorers.manifest import booster_file
-from worker.scorers.outputs import leading_columns
+from worker.scorers.manifest import booster_file, encoder_file
+from worker.scorers.outputs import Output, column_numbers, leading_columns
 from worker.scorers.passages import PassageScorer
 from worker.scorers.scored import Logits
 from worker.settings import Settings
 
 
 class Boosted:
+    """A bundle's encoders and boosters. A cascade has boosters only for the outputs it refines."""
+
     def __init__(self, bundle: Bundle, settings: Settings) -> None:
         self._manifest = manifest = bundle.manifest
-        self._boosters = [
-            lightgbm.Booster(model_str=bundle.read(booster_file(position)).decode())
-            for position in range(1 if manifest.first_stage else len(manifest.outputs))
-        ]
-        self._embedder = Embedder.load(manifest.encoders, manifest.preprocessing, settings)
+        files = {
+            booster_file(position): output
+            for position, output in enumerate(manifest.outputs)
+            if booster_file(position) in manifest.checksums
+            or not (position and manifest.first_stage)
+        }
+        self._boosters = [lightgbm.Booster(model_str=bundle.read(name).decode()) for name in files]
+        self._leaders = leading_columns(list(files.values()))
+        self._columns = column_numbers(list(files.values()), manifest.outputs)
+        tuned = {
+            position: bundle.read(encoder_file(position))
+            for position in range(len(manifest.encoders))
+            if encoder_file(position) in manifest.checksums
+        }
+        self._embedder = Embedder.load(manifest.encoders, manifest.preprocessing, settings, tuned)
         self._threads = settings.threads
 
     def alone(self) -> PassageScorer:
+        """Return the scorer of a model that has no first stage."""
+
         def forward(passages: Sequence[str]) -> Logits:
             vectors = self._embedder.embed(passages)
             return boosted_logits(self._boosters, vectors, threads=self._threads)
 
-        manifest = self._manifest
-        leaders = leading_columns(manifest.outputs)
-        return PassageScorer(forward, manifest.preprocessing, manifest.parts, leaders)
+        return PassageScorer(
+            forward, self._manifest.preprocessing, self._manifest.parts, self._leaders
+        )
 
     def after(self, passages: Sequence[str], first: Logits) -> Logits:
-        """Return the score's logit as a cascade's second stage, given the `first` stage's."""
-        features = np.column_stack([self._embedder.embed(passages), first[:, 0]])
-        return boosted_logits(self._boosters, features, threads=self._threads)
+        """Return logits as a cascade's second stage, given the `first` stage's.
+
+        The columns of the outputs that this stage does not refine are NaN.
+        """
+        known = first_stage_features(first, self._manifest.outputs)
+        features = np.hstack([self._embedder.embed(passages), known])
+        logits = np.full_like(first, np.nan)
+        logits[:, self._columns] = boosted_logits(self._boosters, features, threads=self._threads)
+        return logits
+
+
+def first_stage_features(logits: Logits, outputs: Sequence[Output]) -> Logits:
+    """Return what a second stage sees of the first: the logits of its parentless outputs."""
+    return logits[:, column_numbers([each for each in outputs if not each.parent], outputs)]
 
 
 def boosted_logits(

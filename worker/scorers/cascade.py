@@ -22,7 +22,7 @@ _MOST_PARTS = 4  # of one post go on, so that no post can keep the second stage 
 class Cascade:
     """Two models as one scorer.
 
-    `second(passages, first_logits)` returns its own logits for the first column or for more. They
+    `second(passages, first_logits)` returns its own logits, with NaN where it has no answer. They
     are blended with the first stage's. Other parts and columns keep the first stage's probability.
     """
 
@@ -50,8 +50,8 @@ class Cascade:
         if len(sent):
             window = self._manifest.parts.window
             better = self._second([each[:window] for each in cleaned if each], own[sent])
-            width = better.shape[1]
-            logits[sent, :width] = self._stage.blend(own[sent, :width], better)
+            blended = self._stage.blend(own[sent], better)
+            logits[sent] = np.where(np.isnan(better), logits[sent], blended)
         metrics.CASCADE.labels("1").inc(len(texts))
         metrics.CASCADE.labels("2").inc(len(np.unique(scored.parts.owners[sent])))
 

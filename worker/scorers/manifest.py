@@ -21,6 +21,11 @@ def booster_file(position: int) -> str:
     return f"booster-{position}.txt"
 
 
+def encoder_file(position: int) -> str:
+    """Name the fine-tuned weights of a boosted model's encoder at this position."""
+    return f"encoder-{position}.safetensors"
+
+
 class Parts(Section):
     """How a post is cut into parts. Each parentless output takes the part that is worst for it."""
 

@@ -116,6 +116,12 @@ def columns(outputs: Sequence[Output]) -> dict[str, slice]:
     return found
 
 
+def column_numbers(some: Sequence[Output], outputs: Sequence[Output]) -> list[int]:
+    """Return the columns that `some` of the outputs have in a row of them all."""
+    where = columns(outputs)
+    return [n for each in some for n in range(where[each.name].start, where[each.name].stop)]
+
+
 def leading_columns(outputs: Sequence[Output]) -> NDArray[np.intp]:
     """Return, for each column, the column that decides which part of a post it is read from.
 
@@ -137,6 +143,5 @@ def widened(
 ) -> NDArray[np.float32]:
     """Turn an output layer for `outputs` into one for `more`. New outputs start at zero."""
     grown = np.zeros((output_width(more), *weights.shape[1:]), np.float32)
-    for name, where in columns(outputs).items():
-        grown[columns(more)[name]] = weights[where]
+    grown[column_numbers(outputs, more)] = weights
     return grown

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import safetensors.torch
-import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from worker.errors import ModelError
 from worker.scorers.bundle import Bundle
 from worker.scorers.device import prepare_torch
+from worker.scorers.embeddings.fine_tuning import apply_tuning
 from worker.scorers.embeddings.hub import HubModel
 from worker.scorers.embeddings.specs import HubSpec
 from worker.scorers.manifest import WEIGHTS
@@ -25,9 +25,9 @@ from worker.settings import Settings
 class FineTuned(nn.Module):
     """An encoder under one linear layer."""
 
-    def __init__(self, spec: HubSpec, outputs: int) -> None:
+    def __init__(self, spec: HubSpec, outputs: int, device: str = "cpu") -> None:
         super().__init__()
-        self.encoder = HubModel(spec)
+        self.encoder = HubModel(spec, device=device)
         self.head = nn.Linear(self.encoder.width, outputs)
 
     def predict(self, passages: Sequence[str]) -> NDArray[np.float32]:
@@ -35,11 +35,11 @@ class FineTuned(nn.Module):
 
 
 class Adopted(nn.Module):
-    """Another's classifier, whose `hof_labels` become head A."""
+    """Somebody else's classifier, whose `hof_labels` together become the score."""
 
-    def __init__(self, spec: HubSpec, hof_labels: Sequence[str]) -> None:
+    def __init__(self, spec: HubSpec, hof_labels: Sequence[str], device: str) -> None:
         super().__init__()
-        self.encoder = HubModel(spec, classifier=True)
+        self.encoder = HubModel(spec, device=device, classifier=True)
         config = self.encoder.model.config
         labels = [config.id2label[index] for index in range(config.num_labels)]
         self._hof = [index for index, label in enumerate(labels) if label in hof_labels]
@@ -61,28 +61,26 @@ class Adopted(nn.Module):
 
 
 def load_transformer(bundle: Bundle, settings: Settings) -> PassageScorer:
-    manifest = bundle.manifest
+    manifest, device = bundle.manifest, prepare_torch(settings)
     network = (
-        Adopted(_encoder(bundle), manifest.hof_labels)
+        Adopted(encoder_of(bundle), manifest.hof_labels, device)
         if manifest.hof_labels
-        else fine_tuned(bundle)
+        else fine_tuned(bundle, device)
     )
-    network.to(torch.device(prepare_torch(settings))).eval()
+    network.to(device).eval()
     leaders = leading_columns(manifest.outputs)
     return PassageScorer(network.predict, manifest.preprocessing, manifest.parts, leaders)
 
 
-def fine_tuned(bundle: Bundle) -> FineTuned:
-    network = FineTuned(_encoder(bundle), output_width(bundle.manifest.outputs))
+def fine_tuned(bundle: Bundle, device: str = "cpu") -> FineTuned:
+    """Load a bundle's network, with any adapters merged into the encoder."""
+    network = FineTuned(encoder_of(bundle), output_width(bundle.manifest.outputs), device)
     weights = safetensors.torch.load(bundle.read(WEIGHTS))
-    if strangers := network.load_state_dict(weights, strict=False).unexpected_keys:
-        raise ModelError(
-            f"this version of transformers has no place for {strangers[0]} in {bundle.folder}: "
-            "use the version that trained it"
-        )
+    apply_tuning(network.encoder.model, weights)
+    network.head.load_state_dict({name: weights[f"head.{name}"] for name in ("weight", "bias")})
     return network
 
 
-def _encoder(bundle: Bundle) -> HubSpec:
+def encoder_of(bundle: Bundle) -> HubSpec:
     (spec,) = (spec for spec in bundle.manifest.encoders if isinstance(spec, HubSpec))
     return spec

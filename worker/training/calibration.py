@@ -1,4 +1,4 @@
-"""Turn head A's logits into probabilities, and choose the threshold, on held-out rows."""
+"""Calibrate a binary output and choose its threshold, on held-out rows."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,26 +14,38 @@ _SMOOTHING = 0.05
 
 
 def calibrate(
-    logits: NDArray[np.float32], rows: Dataset, threshold: float | None
-) -> tuple[Calibration, float, float | None]:
-    """The calibration, the threshold (the best, unless one is given), and macro-F1 there."""
-    if not len(rows):
-        return Calibration(), threshold or 0.5, None
-    fitted = LogisticRegression(C=10).fit(logits[:, None], rows.hof, sample_weight=rows.weights)
-    slope, intercept = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
-    # A handful of held-out rows can rank backwards by chance; that must not invert the model.
-    calibration = Calibration(slope=slope, intercept=intercept) if slope > 0 else Calibration()
-    scores = Output(name="HOF", calibration=calibration).probabilities(logits)
+    output: Output, logits: NDArray[np.float32], rows: Dataset, threshold: float | None
+) -> tuple[Output, float | None]:
+    """Return `output` with its calibration and threshold, and macro-F1 at that threshold.
+
+    The threshold is the one with the best macro-F1, unless one is given. If the rows do not have
+    both classes, it is 0.5 and nothing is measured.
+    """
+    known = rows.validates & ~np.isnan(rows.targets[output.name][:, 0]) & np.isfinite(logits)
+    logits, rows = logits[known], rows[known]
+    output = output.model_copy(update={"calibration": _platt_scaling(output, logits, rows)})
+    truth = rows.targets[output.name][:, 0] >= 0.5
+    if truth.all() or not truth.any():
+        return output.model_copy(update={"threshold": threshold or 0.5}), None
+    scores = output.probabilities(logits)
+
+    def f1_at(threshold: float) -> float:
+        confusion = np.bincount(2 * truth + (scores >= threshold), rows.weights, 4)
+        return float(macro_f1(confusion.reshape(2, 2)))
+
     if threshold is None:
         near = np.exp(-0.5 * ((_THRESHOLDS - _THRESHOLDS[:, None]) / _SMOOTHING) ** 2)
-        smoothed = (near @ _macro_f1(scores, rows, _THRESHOLDS) / near.sum(axis=1)).round(4)
+        smoothed = (near @ [f1_at(each) for each in _THRESHOLDS] / near.sum(axis=1)).round(4)
         peaks = _THRESHOLDS[smoothed == smoothed.max()]
         threshold = float(peaks[len(peaks) // 2])
-    return calibration, threshold, float(_macro_f1(scores, rows, np.array([threshold]))[0])
+    return output.model_copy(update={"threshold": threshold}), f1_at(threshold)
 
 
-def _macro_f1(
-    scores: NDArray[np.float64], rows: Dataset, thresholds: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    cells = 2 * rows.hof + (scores >= thresholds[:, None])
-    return macro_f1(np.array([np.bincount(row, rows.weights, 4).reshape(2, 2) for row in cells]))
+def _platt_scaling(output: Output, logits: NDArray[np.float32], rows: Dataset) -> Calibration:
+    which, classes, weights = rows.weighted_classes(output)
+    if len(set(classes)) < 2:
+        return Calibration()
+    fitted = LogisticRegression(C=10).fit(logits[which, None], classes, sample_weight=weights)
+    slope, intercept = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
+    # A handful of held-out rows can rank backwards by chance; that must not invert the model.
+    return Calibration(slope=slope, intercept=intercept) if slope > 0 else Calibration()

@@ -20,9 +20,10 @@ from worker.scorers.cbigru.network import CBiGRU
 from worker.scorers.device import prepare_torch
 from worker.scorers.outputs import output_width, widened
 from worker.text import PADDING, UNKNOWN, Encoded, Spans, Vocabulary, read_words, spell
-from worker.training.descent import descend, loss_of
 from worker.training.embedding import Embedding
+from worker.training.gradient_descent import fit_network
 from worker.training.job import Fitted, Job
+from worker.training.loss import loss_of
 from worker.training.recipe import CBiGRURecipe
 from worker.training.vectors import starting_vectors
 
@@ -68,7 +69,7 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
     def weights() -> Weights:
         return {**network.weights(), **embedding.weights()}
 
-    logits = descend(
+    logits = fit_network(
         model,
         recipe.descent,
         lengths=lengths,
@@ -107,7 +108,7 @@ def _create(
 def _adapt(
     start: Bundle, tokens: list[str], job: Job
 ) -> tuple[list[str], CBiGRU, NDArray[np.float32] | None]:
-    """`start`'s network, in which new tokens begin as unseen words do, and new heads at zero."""
+    """`start`'s network, in which new tokens begin as unseen words do, and new outputs at zero."""
     known = read_tokens(start)
     tokens = list(dict.fromkeys([*known, *tokens]))
     weights = dict(start.weights())

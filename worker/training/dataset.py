@@ -1,168 +1,137 @@
-"""Labelled files as one table, without duplicates, split into training and validation rows."""
+"""The table of labelled posts that a model is trained on."""
 
-import csv
-import hashlib
-import random
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Annotated, Self
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, TypeAdapter
 
-from worker.errors import FileError
-from worker.inputs import ReadOptions, read_examples
-from worker.records import CATEGORIES, UNKNOWN_LANGUAGE
-from worker.scorers.hasoc import HEADS, Head
-from worker.scorers.manifest import DataSource
+from worker.records import UNKNOWN_LANGUAGE
 from worker.scorers.outputs import Output
 from worker.text import Preprocessing, read_words
-from worker.training.recipe import FEWEST_OF_A_LABEL, Source
 
-_SCORES = TypeAdapter(dict[str | None, Annotated[float, Field(ge=0, le=1)]])
-_ROW = np.dtype(
-    [
-        ("texts", object),
-        ("langs", object),
-        ("weights", np.float32),
-        ("validates", bool),
-        ("targets", np.float32),
-        ("categories", bool, len(CATEGORIES)),
-        ("targeted", np.float32),
-    ]
-)
+Rows = NDArray[np.intp]
+Shares = NDArray[np.float32]
+
+
+class WeightedClasses(NamedTuple):
+    """Soft targets as hard ones: a row appears once for each class that has a share in it."""
+
+    rows: Rows
+    classes: NDArray[np.intp]
+    weights: NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """One array a column. A row trains only the heads whose labels it has."""
+    """One array for each column, with one row for each post.
+
+    `targets` has a [row, label] array for each output, by name. A target is a share from 0 to 1,
+    and NaN is unknown. For three exclusive classes, `[0, 1, 0]` is the second class, and
+    `[0, NaN, NaN]` is either the second or the third.
+    """
 
     texts: NDArray[np.object_]
     langs: NDArray[np.object_]
     weights: NDArray[np.float32]
     validates: NDArray[np.bool_]
-    targets: NDArray[np.float32]  # The chance of HOF: 1 or 0, unless a teacher gave it
-    categories: NDArray[np.bool_]  # [row, category]: those that it may be; all, if unknown
-    targeted: NDArray[np.float32]  # 1, 0, or NaN if unknown
+    targets: Mapping[str, Shares]
 
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getitem__(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
-
-    @property
-    def hof(self) -> NDArray[np.bool_]:
-        return self.targets >= 0.5
+    def __getitem__(self, rows: Rows | NDArray[np.bool_]) -> Self:
+        targets = {name: shares[rows] for name, shares in self.targets.items()}
+        columns = self.texts[rows], self.langs[rows], self.weights[rows], self.validates[rows]
+        return type(self)(*columns, targets)
 
     @property
     def languages(self) -> list[str]:
         return sorted(set(self.langs) - {UNKNOWN_LANGUAGE})
 
-    def classes(self, output: Output) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The rows whose label for `head` is known, and those labels as numbers."""
-        if output.name == "HOF":
-            return np.arange(len(self)), self.hof.astype(np.intp)
-        if output.classes:
-            known = np.flatnonzero(self.categories.sum(axis=1) == 1)
-            return known, self.categories[known].argmax(axis=1)
-        known = np.flatnonzero(~np.isnan(self.targeted))
-        return known, self.targeted[known].astype(np.intp)
+    def weights_for(self, output: Output) -> NDArray[np.float32]:
+        """Return each row's weight. For a child, a row counts only as far as the parent is true."""
+        if not output.parent:
+            return self.weights
+        return self.weights * np.nan_to_num(self.targets[output.parent][:, 0])
 
-    def heads(self, wanted: Sequence[Head]) -> list[Head]:
-        """Head A, and those of `wanted` for which two classes or more are labelled."""
-        learnable = [head for head in wanted if len(set(self.classes(HEADS[head])[1])) > 1]
-        return ["A", *learnable]
+    def class_shares(self, output: Output) -> Shares:
+        """Return [row, class] shares, with 0 for unknown. A binary output's classes are no, yes."""
+        shares = self.targets[output.name]
+        return np.nan_to_num(shares if output.classes else np.hstack([1 - shares, shares]))
 
-    def distinct(self, preprocessing: Preprocessing) -> Self:
-        """Drop rows with no tokens, and all but the first that differ only in case or links."""
+    def weighted_classes(self, output: Output) -> WeightedClasses:
+        weights = self.class_shares(output) * self.weights_for(output)[:, None]
+        rows, classes = np.nonzero(weights)
+        return WeightedClasses(rows, classes, weights[rows, classes])
+
+    def merge_duplicates(self, preprocessing: Preprocessing) -> tuple[Self, int]:
+        """Merge the rows that differ only in case, links and the like, and drop the empty ones.
+
+        A merged row has its copies' mean targets and mean weight. Neither it nor the order of the
+        result depends on the order of the input. Also returns how many had conflicting labels.
+        """
         texts = self.texts.tolist()
         plain = read_words(texts, "undisguised")
         own = plain if preprocessing == "undisguised" else read_words(texts, preprocessing)
-        firsts: dict[bytes, int] = {}
+        copies: dict[bytes, list[int]] = {}
         for row in np.flatnonzero(own.texts.lengths).tolist():
-            firsts.setdefault(plain.letters_of(row), row)
-        return self[np.fromiter(firsts.values(), np.intp)]
+            copies.setdefault(plain.letters_of(row), []).append(row)
+        if not copies:
+            return self[np.zeros(0, np.intp)], 0
 
-    def check_both_labels(self) -> None:
-        hof = self.hof[self.validates]
-        for label, count in ("HOF", hof.sum()), ("NOT", (~hof).sum()):
-            if count < FEWEST_OF_A_LABEL:
-                raise FileError(
-                    f"{count} distinct posts are labelled {label}, and training needs "
-                    f"{FEWEST_OF_A_LABEL} or more: add some, or check --label-column"
-                )
+        def plainest(row: int) -> tuple[bool, int, str, str]:
+            return self.langs[row] == UNKNOWN_LANGUAGE, len(texts[row]), texts[row], self.langs[row]
+
+        # The checksum shuffles the groups, the same way each time.
+        groups = [copies[key] for key in sorted(copies, key=lambda key: (zlib.crc32(key), key))]
+        sizes = np.array([len(group) for group in groups])
+        starts = sizes.cumsum() - sizes
+        grouped = self[np.array([row for group in groups for row in group])]
+        weights = grouped.weights.astype(np.float64)
+        merged = replace(
+            self[np.array([min(group, key=plainest) for group in groups])],
+            weights=(np.add.reduceat(weights, starts) / sizes).astype(np.float32),
+            validates=np.logical_or.reduceat(grouped.validates, starts),
+            targets={name: _mean(own, weights, starts) for name, own in grouped.targets.items()},
+        )
+        conflicts = np.zeros(len(groups), bool)
+        for shares in grouped.targets.values():
+            highest, lowest = np.fmax.reduceat(shares, starts), np.fmin.reduceat(shares, starts)
+            conflicts |= ((highest >= 0.5) & (lowest < 0.5)).any(axis=1)
+        return merged, int(conflicts.sum())
 
     def split(self, validation_share: float, seed: int) -> tuple[Self, Self]:
-        """Training and validation rows, with the same share of HOF in each."""
+        """Return training and validation rows, with about the same share of each label in both."""
         held_out = np.zeros(len(self), bool)
-        generator = np.random.default_rng(seed)
-        for label in self.hof, ~self.hof:
-            rows = np.flatnonzero(label & self.validates)
-            count = min(max(round(len(rows) * validation_share), 1), len(rows) - 1)
-            held_out[generator.choice(rows, count, replace=False)] = True
+        for stratum in self._strata(seed):
+            rows = stratum[self.validates[stratum]]
+            held_out[rows[: min(max(round(len(rows) * validation_share), 1), len(rows) - 1)]] = True
         return self[~held_out], self[held_out]
 
+    def folds(self, count: int, seed: int) -> NDArray[np.intp]:
+        """Number each row's fold, with about the same share of each label in every fold."""
+        return np.concatenate(self._strata(seed)).argsort() % count
 
-def read_dataset(
-    sources: Sequence[Source],
-    options: ReadOptions,
-    *,
-    strip: re.Pattern[str] | None,
-    data: Path | None,
-) -> tuple[Dataset, list[DataSource]]:
-    """The labelled rows of `sources`, and what the manifest records of each."""
-    rows: list[tuple[object, ...]] = []
-    credits = []
-    for source in sources:
-        before = len(rows)
-        taught = read_scores(source.teacher) if source.teacher else {}
-        for example in read_examples(source.file, options):
-            post, score = example.post, taught.get(example.post.id)
-            if example.label and score is not None:
-                score = source.trust * score + (1 - source.trust) * (example.label == "HOF")
-            elif score is None and (label := example.label or source.unlabelled):
-                score = float(label == "HOF")
-            if score is None:
-                continue
-            hof = score >= 0.5
-            may_be = (example.category,) if example.category else source.categories
-            rows.append(
-                (
-                    strip.sub(" ", post.text) if strip else post.text,
-                    source.lang or post.lang or UNKNOWN_LANGUAGE,
-                    source.weight * (source.hof_weight if hof else 1),
-                    source.validates,
-                    score,
-                    [not hof or category in may_be for category in CATEGORIES],
-                    example.target == "TIN" if hof and example.target else np.nan,
-                )
-            )
-        if len(rows) == before:
-            raise FileError(f"{source.file} has no labelled post: name its --label-column")
-        if source.sample and source.sample < len(rows) - before:
-            rows[before:] = random.Random(0).sample(rows[before:], source.sample)
-        credits.append(_credit(source.file, len(rows) - before, data))
-    table = np.array(rows, _ROW)
-    return Dataset(*(table[column.name].copy() for column in fields(Dataset))), credits
+    def _strata(self, seed: int) -> list[Rows]:
+        """Group the rows, shuffled, by their first output's label and their rarest true label."""
+        binary = [shares[:, 0] for shares in self.targets.values() if shares.shape[1] == 1]
+        rarest = np.zeros(len(self), np.intp)
+        for rank, true in enumerate(sorted((s >= 0.5 for s in binary), key=np.sum, reverse=True)):
+            rarest[true] = rank + 1
+        first = np.where(np.isnan(binary[0]), 2, binary[0] >= 0.5)
+        strata = first * (len(binary) + 1) + rarest
+        order = np.random.default_rng(seed).permutation(len(self))
+        return [order[strata[order] == stratum] for stratum in np.unique(strata)]
 
 
-def read_scores(path: Path) -> dict[str | None, float]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            scores = {row["id"]: row["score"] for row in csv.DictReader(file)}
-        return _SCORES.validate_python(scores)
-    except (OSError, KeyError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "scores are from 0 to 1"
-        raise FileError(f"cannot read {path} ({cause}): give a CSV of id,score") from None
-
-
-def _credit(path: Path, rows: int, data: Path | None) -> DataSource:
-    """A file in the data folder is named with its set; any other, with no folder at all."""
-    name = f"{path.parent.name}/{path.name}" if data and path.is_relative_to(data) else path.name
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return DataSource(name=name, rows=rows, sha256=digest)
+def _mean(shares: Shares, weights: NDArray[np.float64], starts: Rows) -> Shares:
+    """Average one output's targets over each group of rows, leaving out those not fully known."""
+    known = (weights * ~np.isnan(shares).any(axis=1))[:, None]
+    totals = np.add.reduceat(known, starts)
+    # With no row fully known, a class stays ruled out if every row rules it out.
+    means = np.maximum.reduceat(shares, starts).astype(np.float64)
+    sums = np.add.reduceat(np.nan_to_num(shares) * known, starts)
+    return np.divide(sums, totals, out=means, where=totals > 0).astype(np.float32)

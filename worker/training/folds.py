@@ -1,17 +1,15 @@
-"""For kinds that are quick to fit: each row is held out once, and the model is fitted to all."""
+"""Cross-validation, for the kinds of model that are quick to fit."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedKFold
 from tqdm import tqdm
 
-from worker.training.dataset import Dataset
+from worker.training.dataset import Dataset, Rows
 
 Model = TypeVar("Model")
-Rows = NDArray[np.intp]
 
 
 def cross_fit(
@@ -22,9 +20,11 @@ def cross_fit(
     folds: int,
     seed: int,
 ) -> tuple[Model, NDArray[np.float32]]:
-    """The model of all rows, and each row's logits from a model that never saw it."""
-    splits = list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(rows.hof, rows.hof))
-    progress = tqdm(splits, "folds", leave=False, disable=None)
-    logits = np.concatenate([predict(fit(seen), unseen) for seen, unseen in progress])
-    order = np.concatenate([unseen for _, unseen in splits]).argsort()
-    return fit(np.arange(len(rows))), logits[order]
+    """Return the model of all rows, and each row's logits from a model that never saw it."""
+    fold_of = rows.folds(folds, seed)
+    logits = [
+        predict(fit(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold))
+        for fold in tqdm(range(folds), "folds", leave=False, disable=None)
+    ]
+    order = fold_of.argsort(kind="stable").argsort()
+    return fit(np.arange(len(rows))), np.concatenate(logits)[order]

@@ -9,8 +9,8 @@ from worker.scorers.bundle import weights_file
 from worker.scorers.linear import PRIOR, features_of
 from worker.scorers.outputs import Output
 from worker.text import read_words
-from worker.training.dataset import Dataset
-from worker.training.folds import Rows, cross_fit
+from worker.training.dataset import Dataset, Rows
+from worker.training.folds import cross_fit
 from worker.training.job import Fitted, Job
 from worker.training.recipe import LinearRecipe
 
@@ -28,32 +28,32 @@ def fit(recipe: LinearRecipe, job: Job) -> Fitted:
     idf = (1 + np.log(len(texts) / np.maximum(seen_in, 1))) * (seen_in > 1)
     matrix = csr_array(diags_array(1 / np.sqrt(counts @ idf**2 + PRIOR)) @ (counts * idf))
 
-    def fit_heads(seen: Rows) -> NDArray[np.float32]:
+    def fit_outputs(seen: Rows) -> NDArray[np.float32]:
         return np.hstack(
-            [_fit_head(recipe, head, matrix[seen], job.rows[seen]) for head in job.outputs]
+            [_fit_output(recipe, output, matrix[seen], job.rows[seen]) for output in job.outputs]
         )
 
     def predict(model: NDArray[np.float32], unseen: Rows) -> NDArray[np.float32]:
         return np.asarray(matrix[unseen] @ model[:-1] + model[-1], np.float32)
 
-    model, logits = cross_fit(job.rows, fit_heads, predict, folds=recipe.folds, seed=recipe.seed)
+    model, logits = cross_fit(job.rows, fit_outputs, predict, folds=recipe.folds, seed=recipe.seed)
     weights = {"idf": idf, "coefficients": model[:-1], "bias": model[-1]}
     return Fitted(weights_file(weights), job.rows, logits)
 
 
-def _fit_head(
-    recipe: LinearRecipe, head: Output, matrix: csr_array, rows: Dataset
+def _fit_output(
+    recipe: LinearRecipe, output: Output, matrix: csr_array, rows: Dataset
 ) -> NDArray[np.float32]:
-    """[feature, output] coefficients, with the bias as a last row."""
-    known, classes = rows.classes(head)
-    by_class = np.zeros((matrix.shape[1] + 1, max(len(head.labels), 2)), np.float32)
+    """Return [feature, label] coefficients, with the bias as a last row."""
+    known, classes, weights = rows.weighted_classes(output)
+    by_class = np.zeros((matrix.shape[1] + 1, max(len(output.labels), 2)), np.float32)
     by_class[-1] = _NEVER
     present = np.unique(classes)
     by_class[-1, present] = 0
     if len(present) > 1:
         model = LogisticRegression(C=recipe.inverse_penalty, max_iter=1000)
-        model.fit(matrix[known], classes, sample_weight=rows.weights[known])
+        model.fit(matrix[known], classes, sample_weight=weights)
         # With two classes, scikit-learn gives one row: the second's odds against the first.
         fitted = np.vstack([model.coef_.T, model.intercept_])
         by_class[:, present[-fitted.shape[1] :]] = fitted
-    return by_class if head.classes else by_class[:, 1:] - by_class[:, :1]
+    return by_class if output.classes else by_class[:, 1:] - by_class[:, :1]

@@ -3,9 +3,10 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -19,7 +20,7 @@ from worker.errors import SettingsError
 from worker.records import CATEGORIES, Category, Label
 from worker.scorers.bundle import SHIPPED
 from worker.scorers.cbigru.shape import Shape
-from worker.scorers.embeddings.specs import EncoderSpec, HubSpec
+from worker.scorers.embeddings.specs import HubSpec, LaserSpec
 from worker.scorers.hasoc import Head
 from worker.scorers.manifest import FirstStage, Parts
 from worker.scorers.outputs import Section
@@ -31,8 +32,21 @@ FEWEST_OF_A_LABEL = 5
 Share = Annotated[float, Field(gt=0, lt=1)]
 Folds = Annotated[int, Field(ge=2, le=FEWEST_OF_A_LABEL)]
 
+# What the public data sets put in place of names, links and line breaks.
+PLACEHOLDERS = (
+    r"(?i)<(user|number|censored|url|percent|money|date|time|email|phone|handle replaced)>"
+    r"|\|LBR\||\[(NAME|RELIGION|USER|URL)\]|\bRT\b|\bURL\b|NEWLINE_TOKEN"
+)
+Markup = Annotated[
+    re.Pattern[str] | None,
+    BeforeValidator(
+        lambda given: PLACEHOLDERS if given is True else given or None,
+        json_schema_input_type=re.Pattern[str] | bool | None,
+    ),
+]
 
-class Source(Section):
+
+class TrainingFile(Section):
     """A file to train on. In a recipe, a relative path starts beside it, or at `POSTSIEVE_DATA`."""
 
     file: Path
@@ -81,6 +95,13 @@ class Vectors(Section):
     )
 
 
+class FineTunedSpec(Section):
+    """The encoder of a fine-tuned bundle. The new bundle carries what fine-tuning changed."""
+
+    kind: Literal["bundle"]
+    model: str = Field(description="The folder of a bundle from a `transformer` recipe.")
+
+
 class _Recipe(Section):
     DEFAULT_PARTS: ClassVar[Parts] = Parts(window=150)
 
@@ -91,11 +112,18 @@ class _Recipe(Section):
         None, description="Replaces the `languages.csv` of `--init`, or of the default model."
     )
     heads: list[Head] = Field(["A", "B", "C"], description="Those with no labels are left out.")
+    harms: list[Annotated[str, Field(min_length=1)]] | None = Field(
+        None, description="By default, all that the rows have."
+    )
+    category_harms: dict[Category, Annotated[list[str], Field(min_length=1)]] = Field(
+        {}, description="For rows with no category: the harms that imply each, in precedence."
+    )
     seed: int = Field(0, ge=0, lt=2**31)
     threshold: float | None = Field(None, gt=0, lt=1, description="By default, the best held out.")
     language_thresholds: dict[str, Share] = Field({}, description="By language tag.")
-    strip: re.Pattern[str] | None = Field(None, description="A data set's own markup, removed.")
-    sources: list[Source] = Field([])
+    harm_thresholds: dict[str, Share] = Field({}, description="By default, the best held out.")
+    strip: Markup = Field(None, description="Markup to remove; true is the public data sets'.")
+    sources: list[TrainingFile] = Field([])
 
     @model_validator(mode="before")
     @classmethod
@@ -136,7 +164,9 @@ class BoostedRecipe(_Recipe):
     kind: Literal["boosted"]
     preprocessing: Preprocessing
     folds: Folds = 3
-    encoders: list[EncoderSpec] = Field(min_length=1)
+    encoders: list[Annotated[HubSpec | LaserSpec | FineTunedSpec, Field(discriminator="kind")]] = (
+        Field(min_length=1)
+    )
     first_stage: FirstStage | None = Field(None, description="Makes it a cascade.")
     balance: bool = Field(False, description="Weigh each class by how rare it is.")
     lightgbm: dict[str, bool | int | float | str] = Field({})
@@ -151,7 +181,16 @@ class TransformerRecipe(_Recipe):
     encoder: HubSpec
     hof_labels: list[str] = Field([], description="Adopt a classifier as it is; train nothing.")
     frozen_layers: int = Field(0, ge=0)
+    adapter_rank: PositiveInt | None = Field(
+        None, description="Train low-rank adapters (LoRA) in place of the encoder's own weights."
+    )
     descent: FineTuning = FineTuning()
+
+    @model_validator(mode="after")
+    def _rate_for_adapters(self) -> Self:
+        if self.adapter_rank and "learning_rate" not in self.descent.model_fields_set:
+            self.descent = self.descent.model_copy(update={"learning_rate": 4e-4})
+        return self
 
 
 Recipe = Annotated[
@@ -182,6 +221,9 @@ def read_recipe(name: str) -> Recipe:
     recipe.language_table = recipe.language_table and _beside(path, recipe.language_table)
     if recipe.kind == "cbigru" and recipe.vectors.file:
         recipe.vectors.file = _beside(path, recipe.vectors.file)
+    for spec in recipe.encoders if recipe.kind == "boosted" else []:
+        if isinstance(spec, FineTunedSpec):
+            spec.model = str(_beside(path, Path(spec.model)))
     return recipe
 
 

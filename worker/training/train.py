@@ -1,4 +1,4 @@
-"""From a recipe and labelled files to a bundle: read, drop duplicates, fit, calibrate, write."""
+"""Turn a recipe and labelled files into a bundle: read, merge duplicates, fit, calibrate, write."""
 
 import logging
 from collections.abc import Sequence
@@ -10,15 +10,18 @@ from threadpoolctl import threadpool_limits
 from worker.errors import FileError, SettingsError
 from worker.inputs import ReadOptions
 from worker.scorers.bundle import Bundle, check_writable, write_bundle
-from worker.scorers.hasoc import HEADS
+from worker.scorers.hasoc import HOF
 from worker.scorers.language import LanguageDetector
 from worker.scorers.manifest import LANGUAGES, Manifest
+from worker.scorers.outputs import Output, columns
 from worker.settings import Settings
 from worker.training import boosted, cbigru, linear, transformer
+from worker.training.adapting import inherit_recipe, rehearse
 from worker.training.calibration import calibrate
-from worker.training.dataset import read_dataset
 from worker.training.job import Fitted, Job
-from worker.training.recipe import Recipe, Source
+from worker.training.reading import read_dataset
+from worker.training.recipe import Recipe, TrainingFile
+from worker.training.selection import refined_outputs, taught_outputs
 
 log = logging.getLogger(__name__)
 
@@ -35,55 +38,55 @@ def train(
     """Train on `files` and on the recipe's own sources, and write the bundle to `out`."""
     check_writable(out)
     if init:
-        recipe = _continuing(init, recipe)
-    language_table = _language_table(recipe, init)
+        recipe = inherit_recipe(recipe, init)
+    stage = recipe.first_stage if recipe.kind == "boosted" else None
+    first = Bundle.open(stage.model) if stage else None
     hof_labels = recipe.hof_labels if recipe.kind == "transformer" else []
+    language_table = _language_table(recipe, init or first)
+
     sources = _sources(recipe, files, settings)
     if not (sources or hof_labels):
         raise SettingsError("there is nothing to train on: name one or more labelled files")
-    read, credits = read_dataset(sources, options, strip=recipe.strip, data=settings.data)
-    rows = read.distinct(recipe.preprocessing)
-    if sources:
-        rows.check_both_labels()
-    heads = rows.heads([] if hof_labels else recipe.heads)
-    languages = rows.languages
-    if recipe.kind == "boosted" and recipe.first_stage:
-        heads = Bundle.open(recipe.first_stage.model).manifest.heads
-    if init:
-        heads = [*heads, *init.manifest.heads]
-        languages = sorted({*languages, *init.manifest.languages})
-        credits = init.manifest.sources + credits
+    read, credits = read_dataset(sources, recipe, options, settings.data)
+    rows, conflicts = read.merge_duplicates(recipe.preprocessing)
     log.info("%d posts, after dropping %d duplicate or empty", len(rows), len(read) - len(rows))
+    if conflicts:
+        log.warning("%d posts have conflicting labels, and learn the mean of them", conflicts)
 
-    outputs = [output for head, output in HEADS.items() if head in heads]
+    taught = taught_outputs(recipe, rows, may_lack_labels=bool(init)) if sources else [HOF]
+    if hof_labels:
+        taught = [HOF]
+    if first:
+        taught = refined_outputs(recipe, taught, first.manifest)
+    base = init or first
+    outputs = {each.name: each for each in (base.manifest.outputs if base else [])}
+    outputs |= {each.name: each for each in taught}
+    if init:
+        rows = rehearse(init, rows, taught, settings)
+    fitting = [each for each in outputs.values() if not first or each in taught]
     with threadpool_limits(settings.threads):
-        fitted = _fit(recipe, Job(rows, outputs, settings, init))
-    counted = fitted.held_out.validates
-    calibration, threshold, f1 = calibrate(
-        fitted.logits[counted, 0], fitted.held_out[counted], recipe.threshold
-    )
-    outputs[0] = outputs[0].model_copy(
-        update={
-            "calibration": calibration,
-            "threshold": threshold,
-            "language_thresholds": recipe.language_thresholds,
-        }
-    )
+        fitted = _fit(recipe, Job(rows, fitting, settings, init, first))
+    calibrated, f1 = _calibrate(recipe, taught, fitted, columns(fitting))
+
+    bundled = fitted.files | {LANGUAGES: language_table}
+    if stage and first:
+        stage = stage.model_copy(update={"model": first.manifest.name, "sha256": first.sha256})
+        bundled |= first.as_first_stage()
     manifest = Manifest(
         name=out.resolve().name,
         kind=recipe.kind,
         preprocessing=recipe.preprocessing,
         parts=recipe.parts,
         encoders=fitted.encoders,
-        first_stage=fitted.first_stage,
+        first_stage=stage,
         hof_labels=hof_labels,
-        outputs=outputs,
-        languages=languages,
+        outputs=list((outputs | calibrated).values()),
+        languages=sorted({*rows.languages, *(init.manifest.languages if init else [])}),
         validation_f1=f1,
-        sources=credits,
+        sources=(init.manifest.sources if init else []) + credits,
         recipe=_for_the_record(recipe),
     )
-    write_bundle(out, manifest, fitted.files | {LANGUAGES: language_table})
+    write_bundle(out, manifest, bundled)
     return manifest
 
 
@@ -99,9 +102,26 @@ def _fit(recipe: Recipe, job: Job) -> Fitted:
             return transformer.fit(recipe, job)
 
 
-def _language_table(recipe: Recipe, init: Bundle | None) -> bytes:
+def _calibrate(
+    recipe: Recipe, taught: Sequence[Output], fitted: Fitted, where: dict[str, slice]
+) -> tuple[dict[str, Output], float | None]:
+    """Return the parentless outputs, calibrated and by name, and the macro-F1 of HOF."""
+    thresholds = {HOF.name: recipe.threshold, **recipe.harm_thresholds}
+    calibrated, f1 = {}, {}
+    for output in (each for each in taught if not each.parent):
+        name, logits = output.name, fitted.logits[:, where[output.name].start]
+        if name == HOF.name:
+            output = output.model_copy(update={"language_thresholds": recipe.language_thresholds})
+        calibrated[name], f1[name] = calibrate(
+            output, logits, fitted.held_out, thresholds.get(name)
+        )
+    return calibrated, f1.get(HOF.name)
+
+
+def _language_table(recipe: Recipe, base: Bundle | None) -> bytes:
+    """Return the recipe's table, or that of the model that is built on, or the default model's."""
     if not (path := recipe.language_table):
-        return (init or Bundle.open("default")).read(LANGUAGES)
+        return (base or Bundle.open("default")).read(LANGUAGES)
     try:
         table = path.read_bytes()
         LanguageDetector(table)
@@ -114,11 +134,9 @@ def _language_table(recipe: Recipe, init: Bundle | None) -> bytes:
 
 
 def _for_the_record(recipe: Recipe) -> dict[str, Any]:
-    """The recipe without this machine's paths. Sources and encoders have fields of their own."""
-    record = recipe.model_dump(
-        mode="json",
-        exclude={"sources", "encoder", "encoders", "first_stage", "language_table", "parts"},
-    )
+    """Return the recipe without this machine's paths, or what has its own field in the manifest."""
+    own_fields = {"sources", "encoder", "encoders", "first_stage", "language_table", "parts"}
+    record = recipe.model_dump(mode="json", exclude=own_fields)
     if recipe.kind == "cbigru":
         file, encoder = recipe.vectors.file, recipe.vectors.encoder
         if file:
@@ -128,20 +146,8 @@ def _for_the_record(recipe: Recipe) -> dict[str, Any]:
     return record
 
 
-def _continuing(init: Bundle, recipe: Recipe) -> Recipe:
-    """The recipe, with what the starting weights depend on taken from their bundle."""
-    start = init.manifest
-    if start.kind != recipe.kind or start.kind not in ("cbigru", "transformer") or start.hof_labels:
-        raise SettingsError(
-            "--init adapts a cbigru or a fine-tuned model with a recipe of the same kind, not a "
-            f"{start.kind} model with a {recipe.kind} recipe: leave out --init, or --recipe"
-        )
-    kept = {"preprocessing": start.preprocessing, "parts": start.parts}
-    return recipe.model_copy(update=kept)
-
-
-def _sources(recipe: Recipe, files: Sequence[Path], settings: Settings) -> list[Source]:
-    sources = [Source(file=file) for file in files]
+def _sources(recipe: Recipe, files: Sequence[Path], settings: Settings) -> list[TrainingFile]:
+    sources = [TrainingFile(file=file) for file in files]
     for source in recipe.sources:
         if not (settings.data or source.file.is_absolute()):
             raise SettingsError(f"the recipe reads {source.file}: set POSTSIEVE_DATA to its folder")

@@ -1,17 +1,19 @@
 """Several encoders side by side, behind the cache."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol, Self
 
 import numpy as np
+import safetensors.torch
 from numpy.typing import NDArray
 
 from worker.scorers.device import prepare_torch
 from worker.scorers.embeddings.cache import VectorCache
+from worker.scorers.embeddings.fine_tuning import apply_tuning
 from worker.scorers.embeddings.hub import HubModel
 from worker.scorers.embeddings.laser import LaserEncoder
-from worker.scorers.embeddings.specs import EncoderSpec, HubSpec, LaserSpec
+from worker.scorers.embeddings.specs import EncoderSpec, LaserSpec
 from worker.settings import Settings
 from worker.text import Preprocessing
 
@@ -24,16 +26,30 @@ class Encoder(Protocol):
 
 
 class Embedder:
+    """`tuned` has the stored weights of the encoders that were fine-tuned, by their position."""
+
     def __init__(
-        self, encoders: Sequence[Encoder], preprocessing: Preprocessing, cache: VectorCache | None
+        self,
+        encoders: Sequence[Encoder],
+        preprocessing: Preprocessing,
+        cache: VectorCache | None,
+        tuned: Mapping[int, bytes] | None = None,
     ) -> None:
         self.encoders = encoders
         self._cache = cache
         self._identities = [f"{each.spec.model_dump_json()} {preprocessing} " for each in encoders]
+        for position, weights in (tuned or {}).items():
+            self._identities[position] = (
+                hashlib.sha256(weights).hexdigest() + self._identities[position]
+            )
 
     @classmethod
     def load(
-        cls, specs: Sequence[EncoderSpec], preprocessing: Preprocessing, settings: Settings
+        cls,
+        specs: Sequence[EncoderSpec],
+        preprocessing: Preprocessing,
+        settings: Settings,
+        tuned: Mapping[int, bytes] | None = None,
     ) -> Self:
         device = prepare_torch(settings)
         cache = None
@@ -47,11 +63,16 @@ class Embedder:
             for spec in specs
             if isinstance(spec, LaserSpec)
         }
-        encoders: list[Encoder] = [
-            HubModel(spec).to(device) if isinstance(spec, HubSpec) else lasers[spec]
-            for spec in specs
-        ]
-        return cls(encoders, preprocessing, cache)
+        encoders: list[Encoder] = []
+        for position, spec in enumerate(specs):
+            if isinstance(spec, LaserSpec):
+                encoders.append(lasers[spec])
+                continue
+            encoder = HubModel(spec, device=device)
+            if tuned and position in tuned:
+                apply_tuning(encoder.model, safetensors.torch.load(tuned[position]))
+            encoders.append(encoder.to(device))
+        return cls(encoders, preprocessing, cache, tuned)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Each encoder's vectors for one or more cleaned texts, side by side."""

@@ -21,9 +21,12 @@ _TOKENS_A_BATCH = {"cpu": 1024, "cuda": 16_384}
 
 
 class HubModel(nn.Module):
-    """A tokeniser and its model. `spec` names the revision that was loaded."""
+    """A tokeniser and its model. `spec` names the revision and the precision that are in use.
 
-    def __init__(self, spec: HubSpec, *, classifier: bool = False) -> None:
+    `device` is where it will run, which decides the precision. The caller moves it there.
+    """
+
+    def __init__(self, spec: HubSpec, *, device: str = "cpu", classifier: bool = False) -> None:
         super().__init__()
         transformers.logging.set_verbosity(logging.ERROR)
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -33,7 +36,7 @@ class HubModel(nn.Module):
             else transformers.AutoModel
         )
         try:
-            self.spec = _pinned(spec)
+            self.spec = _pinned(spec, device)
             where = {"pretrained_model_name_or_path": spec.model, "revision": self.spec.revision}
             configs: Any = transformers.AutoConfig
             if spec.model_type:
@@ -114,10 +117,15 @@ class HubModel(nn.Module):
         return torch.autocast(self.model.device.type, torch.bfloat16, halved)
 
 
-def _pinned(spec: HubSpec) -> HubSpec:
-    """The spec as it is run here. Without instructions for it, bfloat16 is slow, so it is not."""
-    native = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
-    if not (native or torch.cuda.is_available()):
+def _has_bfloat16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+
+
+def _pinned(spec: HubSpec, device: str) -> HubSpec:
+    """Return the spec as it is run here: at one revision, and in float32 if bfloat16 is slow."""
+    if not _has_bfloat16(device):
         spec = spec.model_copy(update={"precision": "float32"})
     folder = Path(spec.model)
     if folder.is_dir():

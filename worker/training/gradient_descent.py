@@ -1,4 +1,4 @@
-"""The gradient descent that every torch model shares: masked losses and early stopping."""
+"""The training loop that every torch model shares: AdamW, batches by length and early stopping."""
 
 import copy
 import logging
@@ -9,23 +9,22 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 from tqdm import tqdm
 
 from worker.errors import ModelError
-from worker.scorers.outputs import Output, columns
+from worker.scorers.outputs import Output
 from worker.scorers.scored import Scorer
 from worker.training.dataset import Dataset
+from worker.training.loss import loss_of
 from worker.training.recipe import Descent
 
 log = logging.getLogger(__name__)
 
 # Rows are sorted by length within pools of this many batches: little padding, yet well mixed.
 _POOL = 20
-_SIDE_HEAD_WEIGHT = 0.5
 
 
-def descend(
+def fit_network(
     model: nn.Module,
     plan: Descent,
     *,
@@ -47,7 +46,7 @@ def descend(
     )
     steps = plan.epochs * math.ceil(len(lengths) / plan.batch_size)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: 1 if plan.schedule == "constant" else _ramp(step / steps)
+        optimiser, lambda step: 1 if plan.schedule == "constant" else _linear_schedule(step / steps)
     )
     best_loss, best_epoch, best = math.inf, 0, None
     for epoch in range(1, plan.epochs + 1):
@@ -74,29 +73,8 @@ def descend(
     return best[1]
 
 
-def loss_of(logits: Tensor, rows: Dataset, outputs: Sequence[Output]) -> Tensor:
-    """Mean weighted cross-entropy. An unknown label costs nothing, and so teaches nothing."""
-
-    def tensor(column: NDArray[np.generic]) -> Tensor:
-        return torch.from_numpy(column).to(logits.device)
-
-    where = columns(outputs)
-    logits = logits.float()
-    loss = binary_cross_entropy_with_logits(logits[:, 0], tensor(rows.targets), reduction="none")
-    if "category" in where:
-        log_odds = logits[:, where["category"]].log_softmax(dim=1)
-        possible = log_odds.masked_fill(~tensor(rows.categories), -torch.inf)
-        loss = loss - _SIDE_HEAD_WEIGHT * possible.logsumexp(dim=1)
-    if "TIN" in where:
-        targeted = tensor(rows.targeted)
-        loss = loss + _SIDE_HEAD_WEIGHT * ~targeted.isnan() * binary_cross_entropy_with_logits(
-            logits[:, where["TIN"].start], targeted.nan_to_num(), reduction="none"
-        )
-    return (loss * tensor(rows.weights)).mean()
-
-
-def _ramp(progress: float) -> float:
-    """Up over the first twentieth of training, then down to zero."""
+def _linear_schedule(progress: float) -> float:
+    """Scale the learning rate up over the first twentieth of training, then down to zero."""
     return min((progress + 1e-3) * 20, 1 - progress)
 
 
