@@ -76,3 +76,15 @@ def pipeline(kafka, tmp_path):
 @pytest.fixture(scope="session")
 def classifier():
     return Classifier.load("default")
+
+
+@pytest.fixture(scope="session")
+def harms_model(tmp_path_factory):
+    """A toy model with harms: one of a user's own, in posts that are not HOF, and two of ours."""
+    from tests.models import toy
+    from tests.policy.samples import harmful_posts
+
+    folder = tmp_path_factory.mktemp("harms")
+    labelled = toy.write(folder / "toy.jsonl", harmful_posts(400, seed=0))
+    toy.succeeded(toy.train(folder / "model", toy.RECIPES["linear"], labelled))
+    return folder / "model"

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from worker import Classifier, Post, Verdict
 from worker.errors import BadPostError, ModelError
+from worker.scorers import load_scorer
 from worker.scorers.scored import Scored
 from worker.settings import Settings
 from worker.stream.sieve import Sieve
@@ -53,14 +54,6 @@ def test_verdict_id_is_equal_in_a_duplicate_and_differs_in_an_edit(classifier):
     assert len(set(ids)) == 4
 
 
-def test_verdicts_and_posts_that_skip_validation_would_pass_it(classifier):
-    post = Post.from_fields({"id": 7, "text": INSULT, "likes": [1]})
-    for record in post, *classifier.classify([post, HARMLESS]):
-        validated = type(record).model_validate(vars(record), strict=True)
-        assert validated == record
-        assert list(vars(validated)) == list(vars(record))
-
-
 @pytest.mark.parametrize("number", [2**63, -(2**70), 1e-7, 1e22])
 def test_a_verdict_is_written_as_pydantic_would_write_it(classifier, number):
     [verdict] = classifier.classify([{"text": f"{INSULT}\x00ä😀", "number": number}])
@@ -90,6 +83,30 @@ def test_a_nan_never_passes_as_clean(classifier):
         shaky.classify(["bad"])
     outcomes = shaky.classify_each([Post(text=text) for text in ("a", "bad", "b")])
     assert [type(outcome) for outcome in outcomes] == [Verdict, BadPostError, Verdict]
+
+
+def test_a_post_that_breaks_the_model_is_logged_and_changes_no_other_id(classifier, caplog):
+    real = load_scorer(classifier.bundle, Settings())
+
+    def score(texts):
+        if "secret" in texts:
+            raise ValueError(texts)
+        return real.score(texts)
+
+    shaky = Classifier(classifier.bundle, SimpleNamespace(score=score), classifier.policy)
+    outcomes = shaky.classify_each([Post(text=text) for text in ("a", "b", "secret", "c", "d")])
+    assert [getattr(each, "id", None) for each in outcomes] == ["0", "1", None, "3", "4"]
+    assert caplog.text.count("ValueError at") == 1
+    assert "'secret'" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    "part", ["policy.Policy.decide", "policy.Policy.mask", "scorers.scored.Scored.explain"]
+)
+def test_a_bug_in_the_policy_or_in_evidence_is_not_blamed_on_a_post(classifier, monkeypatch, part):
+    monkeypatch.setattr(f"worker.{part}", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        classifier.classify_each([Post(text=HARMLESS), Post(text=INSULT)])
 
 
 def test_serving_default_on_a_cpu_imports_no_torch():

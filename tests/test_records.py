@@ -39,6 +39,26 @@ def test_a_language_is_a_tag_or_is_kept_aside(given, tag, meta):
     assert (post.lang, post.meta) == (tag, meta)
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"lang": "DE"},
+        {"lang": "Deutsch!", "id": 7, "likes": 3, "source": "web"},
+        {"id": "", "text": "\ud83d", "author": float("nan"), "meta": {"a": (1, 2)}},
+        {"meta": "none", "created_at": {"at": float("inf")}},
+    ],
+)
+def test_a_post_means_what_the_same_object_means(fields):
+    fields = {"text": "a"} | fields
+    assert Post(**fields) == Post.model_validate(fields) == Post.from_fields(fields)
+
+
+def test_a_post_survives_being_dumped_and_read_again():
+    post = Post.from_fields({"text": "a", "b": 1}, {"topic": "t", "partition": 0, "offset": 5})
+    assert (post.id, post.source["offset"]) == ("t-0-5", 5)
+    assert Post.model_validate_json(post.model_dump_json()) == post
+
+
 def test_no_field_is_lost_when_meta_clashes():
     assert Post.from_fields({"text": "", "meta": {"a": 1}, "b": 2}).meta == {"a": 1, "b": 2}
     assert Post.from_fields({"text": "", "meta": {"a": 1}, "a": 2}).meta == {

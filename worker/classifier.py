@@ -1,28 +1,31 @@
-"""The one core: posts in, verdicts out. The stream, the command line and evaluation all call it."""
+"""`Classifier` turns posts into verdicts for the stream, HTTP, the commands and evaluation."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from worker.errors import BadPostError, ModelError, Reason, printable
-from worker.policy import Policy, read_rules
+from worker.logs import error_location
+from worker.policy import Policy, Prediction, read_rules
 from worker.records import UNKNOWN_LANGUAGE, Post, Verdict
 from worker.scorers import lanes_for, load_scorer
 from worker.scorers.bundle import Bundle
 from worker.scorers.language import LanguageDetector
 from worker.scorers.manifest import LANGUAGES
-from worker.scorers.outputs import Probabilities, probabilities
+from worker.scorers.outputs import columns, probabilities
 from worker.scorers.scored import Scored, Scorer
 from worker.settings import Settings
 from worker.text import Revealer
-from worker.verdicts import VerdictWriter
+from worker.verdicts import VerdictWriter, predictions_of
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 # Platforms declare both scripts as `hi`, and a model may have a threshold for each.
 _HINDI, _ROMANISED = "hi", "hi-Latn"
@@ -64,77 +67,108 @@ class Classifier:
         return cls(bundle, load_scorer(bundle, settings), bound, lanes=lanes_for(bundle, settings))
 
     def classify(self, posts: Iterable[str | Mapping[str, Any] | Post]) -> list[Verdict]:
-        """One verdict a post, in order. A post with no id is given its index.
+        """Return one verdict for each post, in order. A post with no id is given its index.
 
         Raises `BadPostError` for a post with no text, or one past a limit.
         """
         if isinstance(posts, str | Mapping | Post):
             raise TypeError("classify takes a list of posts: put this one in a list")
         batch = [post if isinstance(post, Post) else _as_post(post) for post in posts]
-        if self._lanes == 1 or len(batch) < 2 * _SLICE:
-            return self._classify(0, batch) if batch else []
-        firsts = range(0, len(batch), _SLICE)
-        # A pool for each call, so that no caller queues behind another.
-        with ThreadPoolExecutor(self._lanes, "classifier") as pool:
-            slices = pool.map(self._classify, firsts, (batch[n : n + _SLICE] for n in firsts))
-            return list(chain.from_iterable(slices))
+        return self._in_slices(self._classify, batch)
 
     def classify_each(self, posts: Sequence[Post]) -> list[Verdict | BadPostError]:
-        """Like `classify`, but a post that makes the model raise costs only its own verdict.
+        """Like `classify`, but a post on which the model raises twice gets a `BadPostError`.
 
-        Each post is tried twice. Raises `ModelError` if the model fails on ordinary text too.
+        Raises `ModelError` if the model fails on ordinary text too. A failure in the policy or in
+        finding evidence is no fault of the post, and is raised as it is.
         """
-        for _ in range(2 if len(posts) == 1 else 1):
-            try:
-                return list(self.classify(posts))
-            except Exception as error:  # Whatever a model raises; its message may quote the post.
-                cause = type(error).__name__
-        self.check()
-        if len(posts) == 1:
-            return [BadPostError(Reason.MODEL_ERROR, f"the model raised {cause} on this post")]
-        half = len(posts) // 2
-        return self.classify_each(posts[:half]) + self.classify_each(posts[half:])
+        return self._in_slices(self._classify_each, list(posts))
+
+    def predict(self, posts: Sequence[Post]) -> list[Prediction]:
+        """Return what the policy is told of each post, so that other policies can be tried."""
+        return self._in_slices(lambda first, batch: self._predict(first, batch)[1], list(posts))
 
     def check(self) -> None:
-        """Raise `ModelError` unless the model scores ordinary text. Also warms the model up."""
+        """Raise `ModelError` unless the model scores ordinary text. This also warms it up."""
         try:
-            scored, _ = self._score([_PROBE])
-            self._languages_of([Post(text=_PROBE)], [_PROBE], scored)
+            self._predict(0, [Post(text=_PROBE)])
         except Exception as error:
             raise ModelError(
                 f"model {self.bundle.id} fails on ordinary text ({error!r}): "
                 "check POSTSIEVE_MODEL, POSTSIEVE_DEVICE and free memory"
             ) from error
 
-    def _classify(self, first: int, batch: list[Post]) -> list[Verdict]:
-        texts = self.policy.mask([post.text for post in batch])
-        scored, scores = self._score(texts)
-        langs = self._languages_of(batch, texts, scored)
-        calibration = self.bundle.manifest.calibration
-        verdicts, unexplained = self._writer.write(first, batch, langs, scores)
-        if unexplained:
-            floors = calibration.logits([verdicts[row].threshold for row in unexplained])
-            found = scored.explain(np.array(unexplained), floors)
-            for row, spans in zip(unexplained, found, strict=True):
-                verdicts[row].evidence.extend(spans)
-        return verdicts
+    def _in_slices(self, work: Callable[[int, list[Post]], list[T]], posts: list[Post]) -> list[T]:
+        """Share a batch among threads. `work` is given a slice's first index, and its posts."""
+        if self._lanes == 1 or len(posts) < 2 * _SLICE:
+            return work(0, posts) if posts else []
+        firsts = range(0, len(posts), _SLICE)
+        # A pool for each call, so that no caller queues behind another.
+        with ThreadPoolExecutor(self._lanes, "classifier") as pool:
+            slices = pool.map(work, firsts, (posts[n : n + _SLICE] for n in firsts))
+            return list(chain.from_iterable(slices))
 
-    def _score(self, texts: list[str]) -> tuple[Scored, Probabilities]:
+    def _classify(self, first: int, posts: list[Post]) -> list[Verdict]:
+        return self._verdicts(posts, *self._predict(first, posts))
+
+    def _classify_each(self, first: int, posts: list[Post]) -> list[Verdict | BadPostError]:
+        """Halve a batch on which the model raises, until the posts at fault stand alone."""
+        texts = self.policy.mask([post.text for post in posts])
+        for _ in range(2 if len(posts) == 1 else 1):
+            try:
+                scored, predictions = self._run_model(first, posts, texts)
+            except Exception as error:  # A model may raise anything.
+                cause, location = type(error).__name__, error_location(error)
+            else:
+                return list(self._verdicts(posts, scored, predictions))
+        self.check()
+        if len(posts) == 1:
+            log.warning("the model raised on one post: %s", location)
+            return [BadPostError(Reason.MODEL_ERROR, f"the model raised {cause} on this post")]
+        half = len(posts) // 2
+        return self._classify_each(first, posts[:half]) + self._classify_each(
+            first + half, posts[half:]
+        )
+
+    def _predict(self, first: int, posts: list[Post]) -> tuple[Scored, list[Prediction]]:
+        return self._run_model(first, posts, self.policy.mask([post.text for post in posts]))
+
+    def _run_model(
+        self, first: int, posts: list[Post], texts: list[str]
+    ) -> tuple[Scored, list[Prediction]]:
+        """Score `texts`, which are the posts' texts without the allowed terms."""
         scored = self._scorer.score(self._reveal(texts) if self.bundle.manifest.reveals else texts)
         if np.isnan(scored.logits).any():
             raise ModelError("the model gave NaN for a score")
-        return scored, probabilities(scored.logits, self.bundle.manifest.outputs)
-
-    def _languages_of(self, posts: list[Post], texts: list[str], scored: Scored) -> list[str]:
-        declared = [post.lang or UNKNOWN_LANGUAGE for post in posts]
-        if {UNKNOWN_LANGUAGE, _HINDI}.isdisjoint(declared):
-            return declared
         detected = self._detector.detect(texts, scored.words)
-        pairs = zip(declared, detected, strict=True)
-        return [
-            found if given == UNKNOWN_LANGUAGE or (given, found) == (_HINDI, _ROMANISED) else given
-            for given, found in pairs
-        ]
+        languages = list(map(_languages, (post.lang for post in posts), detected))
+        found = probabilities(scored.logits, self.bundle.manifest.outputs)
+        return scored, predictions_of(first, posts, languages, found)
+
+    def _verdicts(
+        self, posts: list[Post], scored: Scored, predictions: list[Prediction]
+    ) -> list[Verdict]:
+        """Apply the policy, and find each flag's evidence in the output that raised it."""
+        verdicts, unexplained = self._writer.write(posts, predictions)
+        outputs = self.bundle.manifest.outputs
+        for harm, rows in unexplained.items():
+            if harm is None:
+                output, thresholds = outputs[0], [verdicts[row].threshold for row in rows]
+            else:
+                output = next(each for each in outputs if each.name == harm)
+                thresholds = [self.policy.rules.harms.flag[harm]] * len(rows)
+            floors, column = output.calibration.logits(thresholds), columns(outputs)[output.name]
+            found = scored.explain(np.array(rows), floors, column.start)
+            for row, spans in zip(rows, found, strict=True):
+                verdicts[row].evidence.extend(spans)
+        return verdicts
+
+
+def _languages(declared: str | None, detected: str) -> tuple[str, ...]:
+    """Return the verdict's `lang`, followed by the detected language if that is another."""
+    if declared is None or declared in (detected, UNKNOWN_LANGUAGE):
+        return (detected,)
+    return (detected,) if (declared, detected) == (_HINDI, _ROMANISED) else (declared, detected)
 
 
 def _as_post(given: str | Mapping[str, Any]) -> Post:

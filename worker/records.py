@@ -1,14 +1,16 @@
-"""What goes in and what comes out: `Post` and `Verdict`. `schemas/` is generated from these."""
+"""`Post`, the record that goes in, and `Verdict`, the one that comes out.
+
+The JSON Schemas in `schemas/` are generated from these models.
+"""
 
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
-import orjson
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationInfo, model_validator
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
@@ -23,16 +25,16 @@ UNKNOWN_LANGUAGE = "und"
 Label = Literal["HOF", "NOT"]
 Category = Literal["HATE", "OFFN", "PRFN"]
 Target = Literal["TIN", "UNT"]
+QueueReason = Literal["score", "near_miss", "audit", "deny_term", "harm"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 
-Record = TypeVar("Record", bound=BaseModel)
-
+_NORMALISED = object()  # The validation context of fields that `_post_fields` has already read.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{2,8}){0,3}")
 
 
 class Source(TypedDict):
-    """Where in Kafka a post was read."""
+    """The place in Kafka where a post was read."""
 
     topic: str
     partition: int
@@ -40,7 +42,7 @@ class Source(TypedDict):
 
 
 class Span(TypedDict):
-    """Code points `start` to `end` of the original text, and their share in the flag."""
+    """Evidence: code points `start` to `end` of the text, and their share in the flag."""
 
     start: int
     end: int
@@ -48,7 +50,7 @@ class Span(TypedDict):
 
 
 class Post(BaseModel):
-    """A social-media post, in the form in which it is scored."""
+    """A social-media post. `Post(**fields)` reads its fields as a JSON object's are read."""
 
     id: str | None = Field(None, description="A number is read as its digits.")
     text: str = Field(max_length=MAX_TEXT_LENGTH)
@@ -62,49 +64,39 @@ class Post(BaseModel):
 
     @staticmethod
     def from_fields(fields: Mapping[str, Any], source: Source | None = None) -> "Post":
-        """Build a post from a JSON object. Only `text` and the limits raise `BadPostError`.
+        """Build a post from a JSON object.
 
-        An optional field that cannot be used as it is never costs the post its verdict: it is
-        kept under `meta`.
+        Raises `BadPostError` if it has no text or is past a limit. An optional field that cannot
+        be used never costs the post its verdict: it is kept under `meta`.
         """
-        text = fields.get("text")
-        if not isinstance(text, str):
-            found = "missing" if text is None else f"of type {type(text).__name__}, not a string"
-            raise BadPostError(Reason.NO_TEXT, f"the text is {found}")
-        if len(text) > MAX_TEXT_LENGTH:
-            raise BadPostError(
-                Reason.TOO_LONG,
-                f"the text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}",
-            )
-        rest = _portable_object(fields, 1)
-        text, post_id = rest.pop("text"), rest.pop("id", None)
-        if not (post_id and type(post_id) is str):
-            post_id = _post_id(post_id)
-        author, created_at = rest.pop("author", None), rest.pop("created_at", None)
-        declared = rest.pop("lang", None)
-        lang = _language_tag(declared) if type(declared) is str and len(declared) < 36 else None
-        if declared and lang is None:
-            rest["lang"] = declared
-        if rest and type(given := rest.get("meta")) is dict and rest.keys().isdisjoint(given):
-            rest |= rest.pop("meta")
-        if post_id is None and source:
-            post_id = "{topic}-{partition}-{offset}".format_map(source)
-        checked = {
-            "id": post_id,
-            "text": text,
-            "lang": lang,
-            "author": author,
-            "created_at": created_at,
-            "meta": rest,
-            "source": source,
-        }
-        return _build_post(checked)
+        post: Post = _validate_post(_post_fields(fields, source), context=_NORMALISED)
+        return post
+
+    @model_validator(mode="before")
+    @classmethod
+    def _normalise(cls, given: Any, info: ValidationInfo) -> Any:
+        if info.context is _NORMALISED or not isinstance(given, Mapping):
+            return given
+        fields, source = dict(given), given.get("source")
+        if source is None or (
+            isinstance(source, dict) and source.keys() == Source.__required_keys__
+        ):
+            return _post_fields(fields, fields.pop("source", None))
+        return _post_fields(fields, None)
+
+
+def _without_requiring_harms(schema: dict[str, Any]) -> None:
+    schema["required"] = [name for name in schema["required"] if name != "harms"]
 
 
 class Verdict(BaseModel):
     """What postsieve decided about one post."""
 
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(
+        json_schema_serialization_defaults_required=True,
+        # Stored verdicts may lack `harms`, and must still fit the schema.
+        json_schema_extra=_without_requiring_harms,
+    )
 
     schema_version: Literal[1] = 1
     verdict_id: str = Field(
@@ -126,40 +118,61 @@ class Verdict(BaseModel):
     category: Category | None
     target: Target | None
     scores: dict[str, float] = Field(description="Sub-task B and C probabilities, given HOF.")
+    harms: dict[str, float] = Field(
+        default_factory=dict, description="The calibrated probability of each harm, by its name."
+    )
     evidence: list[Span]
     queues: list[str]
-    reason: Literal["score", "near_miss", "audit", "deny_term"] | None
+    reason: QueueReason | None
     model: str
     policy: str
     source: Source | None
     meta: dict[str, Any]
 
     def to_json(self) -> bytes:
-        """The verdict as one line of UTF-8 JSON."""
-        try:
-            return orjson.dumps(self.__dict__)  # Three times as fast as pydantic.
-        except orjson.JSONEncodeError:  # It takes no integer of over 64 bits.
-            return self.__pydantic_serializer__.to_json(self)
+        """Return the verdict as one line of UTF-8 JSON."""
+        return _serialise_verdict(self)
 
 
-def builder(model: type[Record]) -> Callable[[dict[str, Any]], Record]:
-    """A quicker `model_construct`, for fields that are all of the model's, valid and in order."""
-    new, names = object.__new__, set(model.model_fields)
-    slots = "__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__"
-    set_fields, set_names, set_extra, set_private = (vars(BaseModel)[n].__set__ for n in slots)
-
-    def build(fields: dict[str, Any]) -> Record:
-        record = new(model)
-        set_fields(record, fields)
-        set_names(record, names)
-        set_extra(record, None)
-        set_private(record, None)
-        return record
-
-    return build
+# pydantic's compiled functions. Calling them directly saves its Python wrappers on every post.
+_validate_post = TypeAdapter(Post).validator.validate_python
+validate_verdict = TypeAdapter(Verdict).validator.validate_python
+_serialise_verdict = TypeAdapter(Verdict).serializer.to_json
 
 
-_build_post, build_verdict = builder(Post), builder(Verdict)
+def _post_fields(fields: Mapping[str, Any], source: Source | None) -> dict[str, Any]:
+    """Turn a JSON object into the fields of a `Post`."""
+    text = fields.get("text")
+    if not isinstance(text, str):
+        found = "missing" if text is None else f"of type {type(text).__name__}, not a string"
+        raise BadPostError(Reason.NO_TEXT, f"the text is {found}")
+    if len(text) > MAX_TEXT_LENGTH:
+        raise BadPostError(
+            Reason.TOO_LONG,
+            f"the text has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}",
+        )
+    rest = _portable_object(fields, 1)
+    text, post_id = rest.pop("text"), rest.pop("id", None)
+    if not (post_id and type(post_id) is str):
+        post_id = _post_id(post_id)
+    author, created_at = rest.pop("author", None), rest.pop("created_at", None)
+    declared = rest.pop("lang", None)
+    lang = language_tag(declared) if isinstance(declared, str) and len(declared) < 36 else None
+    if declared and lang is None:
+        rest["lang"] = declared
+    if rest and type(given := rest.get("meta")) is dict and rest.keys().isdisjoint(given):
+        rest |= rest.pop("meta")
+    if post_id is None and source:
+        post_id = "{topic}-{partition}-{offset}".format_map(source)
+    return {
+        "id": post_id,
+        "text": text,
+        "lang": lang,
+        "author": author,
+        "created_at": created_at,
+        "meta": rest,
+        "source": source,
+    }
 
 
 def _portable(value: Any, depth: int) -> Any:
@@ -201,8 +214,8 @@ def _post_id(value: Any) -> str | None:
 
 
 @lru_cache(maxsize=1024)
-def _language_tag(declared: str) -> str | None:
-    """Spell a tag as BCP 47 does (`DE_at` is `de-AT`); None if it is not one."""
+def language_tag(declared: str) -> str | None:
+    """Spell a tag as BCP 47 does, so that `DE_at` is `de-AT`. Return None if it is no tag."""
     tag = declared.strip().lower().replace("_", "-")
     if not _LANGUAGE_TAG.fullmatch(tag):
         return None

@@ -1,77 +1,98 @@
-"""Posts and their scores to verdicts, by a policy. This runs for every post, so it is kept lean."""
+"""Build verdicts from posts and the model's probabilities. This code runs for every post."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from hashlib import sha256
 from itertools import count, repeat
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from worker.policy import Policy, likeliest_category
-from worker.records import UNKNOWN_LANGUAGE, Post, Target, Verdict, build_verdict
+from worker.policy import Policy, Prediction, likeliest_category
+from worker.records import UNKNOWN_LANGUAGE, Post, Target, Verdict, validate_verdict
 from worker.scorers.bundle import Bundle
 from worker.scorers.outputs import Probabilities
 
+_DECIMALS = 6
+
+
+def predictions_of(
+    first: int, posts: list[Post], languages: list[tuple[str, ...]], found: Probabilities
+) -> list[Prediction]:
+    """Split a batch's probabilities by post. A post with no id gets `first` plus its row."""
+    ids = [post.id or str(row) for row, post in enumerate(posts, first)]
+    score = found.score.round(_DECIMALS).tolist()
+    fields = zip(ids, languages, score, _by_post(found.scores), _by_post(found.harms), strict=False)
+    return list(map(Prediction._make, fields))
+
+
+def _by_post(columns: Mapping[str, NDArray[np.float64]]) -> Iterable[dict[str, float]]:
+    if not columns:
+        return repeat({})
+    rows = zip(*np.stack(list(columns.values())).round(_DECIMALS).tolist(), strict=True)
+    return map(dict, map(zip, repeat(list(columns)), rows))
+
 
 class VerdictWriter:
+    """Applies a policy to one model's predictions."""
+
     def __init__(self, bundle: Bundle, policy: Policy) -> None:
         self._bundle = bundle
         self._policy = policy
-        self._blank = lru_cache(maxsize=1024)(self._make_blank)
+        self._is_supported = lru_cache(maxsize=1024)(self._check_supported)
 
     def write(
-        self,
-        first: int,
-        posts: list[Post],
-        langs: list[str],
-        outputs: Probabilities,
-    ) -> tuple[list[Verdict], list[int]]:
-        """The verdicts, and the rows of those that the model has still to give evidence for.
+        self, posts: list[Post], predictions: list[Prediction]
+    ) -> tuple[list[Verdict], dict[str | None, list[int]]]:
+        """Return the verdicts, and the rows for which the model has still to give evidence.
 
-        A post with no id is given its row, counted from `first`.
+        Those rows are grouped by the harm that flagged them, or under None if their score did.
         """
-        hof, *others = np.stack([outputs.score, *outputs.scores.values()]).round(6).tolist()
-        rows = zip(*others, strict=True) if others else repeat((), len(posts))
-        named = map(dict, map(zip, repeat(list(outputs.scores)), rows))
-        made_by = f"{self._bundle.id} {self._policy.id}"
-        decide, blank, shows_all = self._policy.decide, self._blank, self._policy.shows_all
-        verdicts, unexplained = [], []
-        for row, post, lang, score, scores in zip(count(), posts, langs, hof, named):
-            post_id, text, declared, author, created_at, meta, source = vars(post).values()
-            if post_id is None:
-                post_id = str(first + row)
-            label, threshold, queues, reason, denied = decide(post_id, text, lang, score, scores)
-            identity = f"{made_by} {declared or UNKNOWN_LANGUAGE} {len(post_id)} {post_id}{text}"
-            fields = blank(lang).copy()
-            fields["verdict_id"] = sha256(identity.encode()).hexdigest()[:32]
-            fields["id"], fields["source"] = post_id, source
-            fields["author"], fields["created_at"] = author, created_at
-            fields["text"], fields["meta"] = (text, meta) if shows_all else self._policy.shown(post)
-            fields["score"], fields["scores"], fields["threshold"] = score, scores, threshold
-            fields["evidence"], fields["queues"], fields["reason"] = [*denied], [*queues], reason
-            if label == "HOF":
-                fields["flagged"], fields["label"] = True, label
-                fields["category"], fields["target"] = likeliest_category(scores), _target(scores)
-                if not denied:
-                    unexplained.append(row)
-            verdicts.append(build_verdict(fields))
+        policy, model_id, policy_id = self._policy, self._bundle.id, self._policy.id
+        decide, shows_all, is_supported = policy.decide, policy.shows_all, self._is_supported
+        verdicts: list[Verdict] = []
+        unexplained: dict[str | None, list[int]] = defaultdict(list)
+        for row, post, prediction in zip(count(), posts, predictions):
+            post_id, languages, score, scores, harms = prediction
+            text, declared, lang = post.text, post.lang or UNKNOWN_LANGUAGE, languages[0]
+            label, threshold, queues, reason, by_score, harm, denied = decide(text, prediction)
+            identity = f"{model_id} {policy_id} {declared} {len(post_id)} {post_id}{text}"
+            shown_text, meta = (text, post.meta) if shows_all else policy.shown(post)
+            fields = {
+                "verdict_id": sha256(identity.encode()).hexdigest()[:32],
+                "id": post_id,
+                "text": shown_text,
+                "lang": lang,
+                "lang_supported": is_supported(lang),
+                "author": post.author,
+                "created_at": post.created_at,
+                "flagged": label == "HOF",
+                "label": label,
+                "score": score,
+                "threshold": threshold,
+                "category": likeliest_category(scores) if by_score else None,
+                "target": _target(scores) if by_score else None,
+                "scores": scores,
+                "harms": harms,
+                "evidence": denied,
+                "queues": queues,
+                "reason": reason,
+                "model": model_id,
+                "policy": policy_id,
+                "source": post.source,
+                "meta": meta,
+            }
+            verdicts.append(validate_verdict(fields))
+            if label == "HOF" and not denied:
+                unexplained[harm].append(row)
         return verdicts, unexplained
 
-    def _make_blank(self, lang: str) -> dict[str, Any]:
-        """What every unflagged verdict in a language says."""
+    def _check_supported(self, lang: str) -> bool | None:
         trained_for = {tag.partition("-")[0] for tag in self._bundle.manifest.languages}
-        known = trained_for and lang != UNKNOWN_LANGUAGE
-        return dict.fromkeys(Verdict.model_fields) | {
-            "schema_version": 1,
-            "truncated": False,
-            "lang": lang,
-            "lang_supported": lang.partition("-")[0] in trained_for if known else None,
-            "flagged": False,
-            "label": "NOT",
-            "model": self._bundle.id,
-            "policy": self._policy.id,
-        }
+        if not trained_for or lang == UNKNOWN_LANGUAGE:
+            return None
+        return lang.partition("-")[0] in trained_for
 
 
 def _target(scores: Mapping[str, float]) -> Target | None:

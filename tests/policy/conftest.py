@@ -1,8 +1,10 @@
 import pytest
 
 from tests.models import toy
-from tests.policy.samples import mixed_posts
+from tests.policy.samples import manifest, mixed_posts
 from worker import Classifier
+from worker.policy import Policy, read_rules
+from worker.settings import Settings
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +29,14 @@ def policy_file(tmp_path):
 def under(model, policy_file):
     """The toy model, under a policy that is given as text."""
     return lambda text: Classifier.load(model, policy=policy_file(text or "format_version = 1"))
+
+
+@pytest.fixture
+def policy(policy_file):
+    """A policy that is given as text, bound to a manifest with no model behind it."""
+
+    def bound(text, model=None, **settings):
+        rules = read_rules(policy_file(text or "# none"))
+        return Policy(rules, model or manifest(), Settings(**settings))
+
+    return bound

@@ -1,29 +1,13 @@
 import re
-from types import SimpleNamespace
 
 import pytest
 
+from tests.policy.samples import HATE, SWEARING, manifest, predicted
 from tests.support import ROOT
 from worker.errors import SettingsError
 from worker.policy import Policy, Rules, read_rules
 from worker.policy.rules import as_toml
 from worker.settings import Settings
-
-HATE, SWEARING = {"HATE": 0.8, "OFFN": 0.1, "PRFN": 0.1}, {"HATE": 0.1, "OFFN": 0.1, "PRFN": 0.8}
-
-
-def manifest(heads="AB", **language_thresholds):
-    return SimpleNamespace(threshold=0.5, language_thresholds=language_thresholds, heads=heads)
-
-
-@pytest.fixture
-def policy(policy_file):
-    def bound(text, model=None, **settings):
-        return Policy(
-            read_rules(policy_file(text or "# none")), model or manifest(), Settings(**settings)
-        )
-
-    return bound
 
 
 @pytest.mark.parametrize(
@@ -51,6 +35,12 @@ def policy(policy_file):
         ("[terms]\ndeny = 'word'", "'terms.deny' is wrong: .*list"),
         ("[terms]\ndeny = ['ok', '...']", "'terms.deny' is wrong: '...' has no word"),
         ("[terms]\nallow = ['idiot*']", "whole words"),
+        ("[harms]\nflags = { spam = 0.5 }", "'harms.flags' is not a key: did you mean flag"),
+        ("[harms]\nflag = { spam = 50 }", "'harms.flag.spam' is wrong: .* 1"),
+        ("[harms]\nflag = { spma = 0.5 }", "'harms.flag' names the harm 'spma'.*use spam, slang"),
+        ("[harms]\ntolerate = ['HOF']", "'harms.tolerate' names the harm 'HOF'"),
+        ("[queues.a]\nharms = { x = 0.5 }", "'queues.a.harms' names the harm 'x'"),
+        ("[queues.a]\nharms = {}", "'queues.a.harms' is wrong"),
         ("format_version = 2\nnovelty = 1", "upgrade postsieve"),
         ("\n", "is empty"),
         ("[review\n", "is not TOML: .*line 1"),
@@ -63,7 +53,7 @@ def test_a_wrong_policy_is_refused_by_its_key(policy, text, said):
 
 def test_a_rule_on_categories_is_refused_for_a_model_that_has_none(policy):
     with pytest.raises(SettingsError, match=r"'thresholds\.languages\.de\.HATE' needs categories"):
-        policy("thresholds.languages.de.HATE = 0.5", manifest(heads="A"))
+        policy("thresholds.languages.de.HATE = 0.5", manifest(categories=False))
 
 
 def test_the_review_topic_may_have_another_role_until_a_policy_uses_it(policy):
@@ -79,13 +69,28 @@ def test_the_nearest_threshold_wins(policy):
     def thresholds(text, scores):
         decide = policy(text, model).decide
         tags = "hi-IN", "hi-Latn-IN", "de-AT", "de-CH", "en", "und"
-        return [decide("1", "", tag, 0, scores).threshold for tag in tags]
+        return [decide("", predicted(0, tag, scores=scores)).threshold for tag in tags]
 
     assert thresholds("", HATE) == [0.41, 0.42, 0.43, 0.43, 0.5, 0.5]
     assert thresholds(languages, HATE) == [0.41, 0.42, 0.6, 0.61, 0.5, 0.5]
     everything = f"[thresholds]\ndefault = 0.7\nPRFN = 0.9\n{languages}"
     assert thresholds(everything, HATE) == [0.7, 0.7, 0.6, 0.61, 0.7, 0.7]
     assert thresholds(everything, SWEARING) == [0.9, 0.9, 0.9, 0.9, 0.8, 0.9]
+
+
+def test_the_lowest_threshold_of_a_posts_languages_applies(policy):
+    decide = policy("thresholds.languages = { de = 0.9, hi = 0.3 }", manifest(fr=0.7)).decide
+    cases = {("de",): 0.9, ("de", "fr"): 0.7, ("de", "und"): 0.5, ("fr", "de", "hi-Latn"): 0.3}
+    assert {tags: decide("", predicted(0, *tags)).threshold for tags in cases} == cases
+
+
+def test_no_declared_language_gets_a_post_past(under):
+    classifier = under("thresholds = { default = 1, languages.en = 0.5 }")
+    tags = ["en", "de", "hi", "hi-Latn", "fr", "eng", "und", "zxx"]
+    text = "the vermin was late again today"
+    verdicts = classifier.classify({"text": text, "lang": tag} for tag in tags)
+    assert {(each.flagged, each.threshold) for each in verdicts} == {(True, 0.5)}
+    assert [each.lang for each in verdicts] == [tag.replace("und", "en") for tag in tags]
 
 
 def test_each_score_reaches_the_queues_whose_conditions_it_meets(policy):
@@ -98,7 +103,7 @@ def test_each_score_reaches_the_queues_whose_conditions_it_meets(policy):
     """).decide
 
     def routed(score, lang="en", scores=SWEARING):
-        decision = decide("1", "", lang, score, scores)
+        decision = decide("", predicted(score, lang, scores=scores))
         return decision.label, decision.reason, *decision.queues
 
     assert routed(0.699999, "de") == ("NOT", None)
@@ -111,7 +116,7 @@ def test_each_score_reaches_the_queues_whose_conditions_it_meets(policy):
 def test_the_audit_sample_is_its_share_and_only_grows_with_it(policy):
     def audited(share):
         decide = policy(f"review.audit = {share}").decide
-        return {n for n in range(20_000) if decide(str(n), "", "en", 0.1, {}).reason == "audit"}
+        return {n for n in range(20_000) if decide("", predicted(0.1, id=str(n))).reason == "audit"}
 
     small, large = audited(0.01), audited(0.05)
     assert 160 < len(small) < 240
@@ -134,5 +139,5 @@ def test_the_manuals_policies_load_and_survive_being_written_again(policy, polic
     examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/policy.md").read_text(), re.S)
     assert examples
     for text in examples:
-        rules = policy(text).rules
+        rules = policy(text, manifest(harms=["threat", "severe", "profanity"])).rules
         assert read_rules(policy_file(as_toml(rules, ["a note"], named=True), "b.toml")) == rules

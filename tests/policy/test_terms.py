@@ -141,6 +141,14 @@ def test_a_deny_term_among_thousands_flags_at_any_score_and_is_the_evidence(unde
     assert not passed.flagged
 
 
+def test_a_post_that_only_a_term_flagged_has_no_category(under):
+    everywhere = "terms.deny = ['park']\nqueues.any.categories = ['HATE', 'OFFN', 'PRFN']"
+    kind, rude = under(everywhere).classify(["lovely park", "you vermin vermin park"])
+    assert (kind.reason, kind.category, kind.target) == ("deny_term", None, None)
+    assert (rude.reason, rude.category, rude.target) == ("deny_term", "HATE", "TIN")
+    assert (len(kind.queues), len(rude.queues)) == (1, 2)
+
+
 def test_withheld_text_is_nowhere_in_a_verdict(under):
     post = {"text": "you vermin", "html": "<p>you vermin</p>", "tenant": 7}
     [bare] = under("verdicts.text = false\nterms.deny = ['vermin']").classify([post])

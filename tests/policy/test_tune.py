@@ -6,12 +6,11 @@ import pytest
 from scipy.stats import binomtest
 
 from tests.models import toy
-from tests.policy.samples import mixed_posts
+from tests.policy.samples import mixed_posts, predicted
 from worker import Classifier
 from worker.errors import FileError
-from worker.evaluation.forecast import Scored, share_interval
+from worker.evaluation.forecast import SampledPost, share_interval
 from worker.evaluation.tuning import Budget, tuned
-from worker.policy import Rules
 
 SAMPLE, OTHERS = mixed_posts(2000, seed=1), mixed_posts(4000, seed=2)
 
@@ -59,6 +58,18 @@ def test_each_language_gets_the_budget_and_a_rare_one_is_named(tune, under):
     assert "in de-CH, fr alone" in text
 
 
+def test_each_languages_budget_holds_where_posts_declare_the_wrong_one(tune, under):
+    swapped = {"en": "de", "de": "en"}
+    rows = [
+        post | {"lang": swapped[post["lang"]]} if n % 7 == 0 else post
+        for n, post in enumerate(SAMPLE)
+    ]
+    text = toy.succeeded(tune("--budget", "10%", "--by-language", rows=rows)).stdout
+    for lang in swapped:
+        assert 0.09 <= flags(under(text), [r for r in rows if r["lang"] == lang]).mean() <= 0.1
+    assert f"{100 * flags(under(text), rows).mean():.3g}% of posts" in text
+
+
 def test_the_current_rules_are_kept_and_count_towards_the_budget(tune, model, policy_file):
     path = policy_file("""
         thresholds = { default = 0.1, PRFN = 1 }
@@ -103,11 +114,11 @@ def test_an_ambiguous_share_is_not_guessed(tune, share):
     assert (result.exit_code, "is not a share" in result.output) == (2, True)
 
 
-def test_equal_scores_never_break_the_budget():
+def test_equal_scores_never_break_the_budget(policy):
     def threshold(top):
         scores = [top] * 30 + [0.2] * 70
-        sample = [Scored("", "", "en", score, {}, None) for score in scores]
-        return tuned(Rules(), sample, Budget(0.2), by_language=False)[0].thresholds.default
+        sample = [SampledPost("", predicted(score), None) for score in scores]
+        return tuned(policy(""), sample, Budget(0.2), by_language=False)[0].rules.thresholds.default
 
     assert threshold(0.9) == 0.900001
     with pytest.raises(FileError, match="score of 1"):

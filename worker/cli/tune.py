@@ -31,7 +31,7 @@ _NUMBER = r"([1-9]\d{0,2}(?:,\d{3})+|\d*\.?\d+)"
 
 
 class _Share(click.ParamType):
-    """Gives the share, and the N of `n/N`."""
+    """A share such as `2%` or `n/N`. It converts to the fraction, and to N if that was given."""
 
     name = "share"
 
@@ -75,7 +75,6 @@ def tune(
     from worker.classifier import Classifier
     from worker.evaluation.forecast import forecast
     from worker.evaluation.tuning import Budget, Precision, score_sample, tuned
-    from worker.policy import Policy
     from worker.policy.rules import as_toml
 
     goal: Budget | Precision
@@ -94,13 +93,13 @@ def tune(
         check_writable(out, files, "--out")
     classifier = Classifier.load(model, policy=base, settings=settings)
     sample = score_sample(classifier, posts)
-    rules, rare = tuned(classifier.policy.rules, sample, goal, by_language=by_language)
-    rules = rules.model_copy(update={"tuned_for": classifier.bundle.id})
-    expected = forecast(Policy(rules, classifier.bundle.manifest, settings), sample)
+    found, unmet = tuned(classifier.policy, sample, goal, by_language=by_language)
+    rules = found.rules.model_copy(update={"tuned_for": classifier.bundle.id})
+    expected = forecast(found, sample)
     notes = [f"Tuned for {goal} on {len(sample):,} posts. Expected, with 95% intervals:"]
     notes += _described(expected, per_day)
-    if rare:
-        notes.append(f"The goal cannot be met, or measured, in {', '.join(rare)} alone.")
+    if unmet:
+        notes.append(f"The goal cannot be met, or measured, in {', '.join(unmet)} alone.")
     text = as_toml(rules, notes, named=base is not None and rules.name != base.stem)
     if out:
         with writing(out, "--out"):

@@ -1,26 +1,23 @@
-"""What a policy would do to a stream, judged from a scored sample, and how sure that is."""
+"""Forecast what a policy would do to a stream, from a scored sample, with 95% intervals."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from worker.policy import Policy
+from worker.policy import Policy, Prediction
 from worker.records import Label
 
 _Z = 1.96
 
 
-class Scored(NamedTuple):
-    """What a policy needs of a post. Its text is kept only if a deny term matched."""
+class SampledPost(NamedTuple):
+    """A post of the sample. To save memory, its text is kept only if it has a deny term."""
 
-    id: str
     denied_text: str
-    lang: str
-    score: float
-    scores: Mapping[str, float]
+    prediction: Prediction
     label: Label | None
 
 
@@ -47,18 +44,19 @@ class Forecast(NamedTuple):
 def share_interval(
     count: ArrayLike, total: ArrayLike
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Wilson's interval, which holds for the small shares that budgets are."""
+    """Return Wilson's 95% interval, which is accurate even for shares as small as budgets."""
     hits, tries = np.asarray(count, float), np.asarray(total, float)
     middle = (hits + _Z**2 / 2) / (tries + _Z**2)
     half = _Z * np.sqrt(hits * (tries - hits) / np.maximum(tries, 1) + _Z**2 / 4) / (tries + _Z**2)
     return (middle - half).clip(0), (middle + half).clip(max=1)
 
 
-def forecast(policy: Policy, sample: Sequence[Scored]) -> Forecast:
+def forecast(policy: Policy, sample: Sequence[SampledPost]) -> Forecast:
+    """Run the policy over the sample, as the worker would."""
     queued: Counter[str] = Counter()
     cells: Counter[tuple[Label | None, Label]] = Counter()
-    for post_id, text, lang, score, scores, label in sample:
-        decision = policy.decide(post_id, text, lang, score, scores)
+    for text, prediction, label in sample:
+        decision = policy.decide(text, prediction)
         queued.update(decision.queues)
         cells[label, decision.label] += 1
     hits = cells["HOF", "HOF"]

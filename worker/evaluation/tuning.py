@@ -12,20 +12,22 @@ from numpy.typing import NDArray
 
 from worker.classifier import Classifier
 from worker.errors import FileError
-from worker.evaluation.forecast import Scored, share_interval
-from worker.policy import Rules, likeliest_category
-from worker.policy.rules import Levels, Thresholds
-from worker.policy.thresholds import own_threshold, prefixes
+from worker.evaluation.forecast import SampledPost, share_interval
+from worker.policy import Policy
+from worker.policy.rules import Levels
+from worker.policy.thresholds import prefixes
 from worker.records import UNKNOWN_LANGUAGE, Label, Post
 
 _BATCH = 1000
 # With ten flags, the true rate may still be half or double; fewer say nothing.
 _FEWEST_FLAGS = 10
 _SCORE_STEP = 1e-6
+# Stand-ins for a threshold that is not chosen yet: no score reaches one, and all but 0 the other.
+_UNREACHABLE, _LOWEST = 2.0, _SCORE_STEP
 
 
 class _Cuts(NamedTuple):
-    """Each threshold worth trying, from the highest down, with its flags and the right ones."""
+    """The thresholds worth trying, highest first, with each one's flags and correct flags."""
 
     thresholds: NDArray[np.float64]
     flags: NDArray[np.int64]
@@ -49,14 +51,14 @@ class Budget:
         if cuts.flags[0] > allowed:
             raise FileError(
                 f"{cuts.flags[0] / posts:.2%} of the sample is flagged at any threshold, by deny "
-                "terms, by the policy's other thresholds or with a score of 1: raise --budget"
+                "terms, harms, the policy's other thresholds or a score of 1: raise --budget"
             )
         return float(cuts.thresholds[cuts.flags <= allowed][-1])
 
 
 @dataclass(frozen=True)
 class Precision:
-    """Flag as many posts as leaves even the low end of the precision's interval at `share`."""
+    """Flag as many posts as possible while the precision's whole interval reaches `share`."""
 
     share: float
 
@@ -75,47 +77,77 @@ class Precision:
 
 def score_sample(
     classifier: Classifier, labelled: Iterable[tuple[Post, Label | None]]
-) -> list[Scored]:
+) -> list[SampledPost]:
+    """Score the posts once, so that many thresholds can be tried on them."""
     sample, waiting = [], iter(labelled)
     while batch := list(islice(waiting, _BATCH)):
-        verdicts = classifier.classify(post for post, _ in batch)
-        for (post, label), each in zip(batch, verdicts, strict=True):
-            denied = post.text if each.reason == "deny_term" else ""
-            sample.append(Scored(each.id, denied, each.lang, each.score, each.scores, label))
+        predictions = classifier.predict([post for post, _ in batch])
+        for (post, label), prediction in zip(batch, predictions, strict=True):
+            denied = classifier.policy.decide(post.text, prediction).reason == "deny_term"
+            sample.append(SampledPost(post.text if denied else "", prediction, label))
     return sample
 
 
 def tuned(
-    base: Rules, sample: Sequence[Scored], goal: Budget | Precision, *, by_language: bool
-) -> tuple[Rules, list[str]]:
-    """`base` with a new default threshold, and the languages too rare for one of their own.
+    base: Policy, sample: Sequence[SampledPost], goal: Budget | Precision, *, by_language: bool
+) -> tuple[Policy, list[str]]:
+    """Return `base` with new default thresholds, and the languages that cannot have their own.
 
-    Its other rules stay, and what they flag counts towards the goal.
+    The policy's other rules stay, and what they flag counts towards the goal.
     """
-    kept = _with_defaults(base.thresholds, None, {} if by_language else None)
-    default = goal.choose(_cuts(kept, sample), len(sample))
+    own: dict[str, float] | None = {} if by_language else None
+    strict, lax = (_with_defaults(base, each, own) for each in (_UNREACHABLE, _LOWEST))
+    default = goal.choose(_cuts(strict, lax, sample), len(sample))
     if not by_language:
-        return base.model_copy(update={"thresholds": _with_defaults(kept, default, None)}), []
+        return _with_defaults(base, default, None), []
     groups = defaultdict(list)
     for post in sample:
-        groups[post.lang].append(post)
+        groups[post.prediction.languages[0]].append(post)
     if list(groups) == [UNKNOWN_LANGUAGE]:
         raise FileError("no post of the sample has a known language: leave out --by-language")
-    chosen, rare = {}, []
-    for lang, group in sorted(groups.items()):
-        try:
-            chosen[lang] = goal.choose(_cuts(kept, group), len(group))
-        except FileError:
-            rare.append(lang)
-            if chosen.keys() & prefixes(lang):  # Or `hi-Latn` would take the threshold of `hi`.
-                chosen[lang] = default
-    return base.model_copy(update={"thresholds": _with_defaults(kept, default, chosen)}), rare
+    chosen, unmet = _by_language(base, groups, goal, default)
+    return _with_defaults(base, default, chosen), sorted(unmet)
 
 
-def _with_defaults(
-    own: Thresholds, default: float | None, by_language: Mapping[str, float] | None
-) -> Thresholds:
-    """With `by_language`, it replaces the default of every language."""
+def _by_language(
+    base: Policy,
+    groups: Mapping[str, Sequence[SampledPost]],
+    goal: Budget | Precision,
+    default: float,
+) -> tuple[dict[str, float], set[str]]:
+    """Choose each language's threshold, and name the languages in which the goal cannot be met.
+
+    A post that declares one language and is detected as another gets the lower of their
+    thresholds. So the lowest is settled first, and what it flags counts in the other languages.
+    """
+    chosen: dict[str, float] = {}
+    unmet: set[str] = set()
+    while True:
+        # An unmet `hi-Latn` needs an entry, or it would take the threshold of `hi`.
+        met = groups.keys() - unmet
+        settled = chosen | {lang: default for lang in unmet if met.intersection(prefixes(lang))}
+        if not (unsettled := sorted(met - chosen.keys())):
+            return settled, unmet
+        strict, lax = (
+            _with_defaults(base, default, settled | dict.fromkeys(unsettled, each))
+            for each in (_UNREACHABLE, _LOWEST)
+        )
+        found = {}
+        for lang in unsettled:
+            try:
+                found[lang] = goal.choose(_cuts(strict, lax, groups[lang]), len(groups[lang]))
+            except FileError:
+                unmet.add(lang)
+        if len(found) < len(unsettled):
+            chosen.clear()  # The default now applies to more posts, so begin again.
+        else:
+            lowest = min(found, key=found.__getitem__)
+            chosen[lowest] = found[lowest]
+
+
+def _with_defaults(base: Policy, default: float, by_language: Mapping[str, float] | None) -> Policy:
+    """Set the default threshold. `by_language`, if given, replaces every language's default."""
+    own = base.rules.thresholds
     languages = own.languages
     if by_language is not None:
         tables = {
@@ -123,11 +155,21 @@ def _with_defaults(
             for tag in sorted({*languages, *by_language})
         }
         languages = {tag: table for tag, table in tables.items() if table != Levels()}
-    return own.model_copy(update={"default": default, "languages": languages})
+    return base.with_rules(
+        thresholds=own.model_copy(update={"default": default, "languages": languages})
+    )
 
 
-def _cuts(kept: Thresholds, sample: Sequence[Scored]) -> _Cuts:
-    scores = np.array([_rank(kept, post) for post in sample])
+def _cuts(strict: Policy, lax: Policy, sample: Sequence[SampledPost]) -> _Cuts:
+    """`strict` and `lax` have the threshold that is being chosen at its two extremes."""
+
+    def rank(post: SampledPost) -> float:
+        """Return its score, or a value past every threshold if another rule settles the post."""
+        if strict.decide(post.denied_text, post.prediction).label == "HOF":
+            return math.inf
+        return post.prediction.score if lax.decide("", post.prediction).label == "HOF" else 0
+
+    scores = np.array(list(map(rank, sample)))
     hof = np.array([post.label == "HOF" for post in sample], bool)
     movable = scores[(scores > 0) & (scores <= 1)]
     above_all = min(1, round(movable.max() + _SCORE_STEP, 6)) if len(movable) else 1
@@ -137,13 +179,3 @@ def _cuts(kept: Thresholds, sample: Sequence[Scored]) -> _Cuts:
         return len(among) - np.searchsorted(np.sort(among), thresholds)
 
     return _Cuts(thresholds, reaching(scores), reaching(scores[hof]))
-
-
-def _rank(kept: Thresholds, post: Scored) -> float:
-    """Its score, or above or below every threshold if another rule settles the post."""
-    if post.denied_text:
-        return math.inf
-    own = own_threshold(kept, post.lang, likeliest_category(post.scores))
-    if own is None:
-        return post.score
-    return math.inf if post.score >= own else 0

@@ -1,4 +1,4 @@
-"""The policy file. `schemas/policy.schema.json` is generated from `Rules`."""
+"""Read and write the policy file. `schemas/policy.schema.json` is generated from `Rules`."""
 
 import difflib
 import tomllib
@@ -12,17 +12,16 @@ from pydantic_core import ErrorDetails
 
 from worker.errors import SettingsError
 from worker.policy.spelling import words
-from worker.records import Category, Post
+from worker.records import Category, QueueReason, language_tag
 from worker.settings import Topic
 
 FORMAT_VERSION = 1
 
-Reason = Literal["score", "deny_term", "near_miss", "audit"]
-FLAGGING: tuple[Reason, ...] = ("deny_term", "score")
+FLAGGING: tuple[QueueReason, ...] = ("deny_term", "harm", "score")
 
 
 def _check_language(tag: str) -> str:
-    spelt = Post.from_fields({"text": "", "lang": tag}).lang
+    spelt = language_tag(tag)
     if spelt != tag:
         raise ValueError(f"write {spelt}" if spelt else "give a language tag, as de or hi-Latn")
     return tag
@@ -62,7 +61,7 @@ class Levels(_Table):
 
 
 class Thresholds(Levels):
-    """What is not set here comes from the model."""
+    """The scores at which posts are flagged. What is not set here comes from the model."""
 
     languages: dict[
         Language,
@@ -81,10 +80,24 @@ class Queue(_Table):
     """A further topic, for the verdicts that meet every condition given."""
 
     topic: Topic | None = Field(None, description="By default, the flagged topic and this name.")
-    reasons: Annotated[list[Reason], Field(min_length=1), _UNORDERED] = list(FLAGGING)
+    reasons: Annotated[list[QueueReason], Field(min_length=1), _UNORDERED] = list(FLAGGING)
     categories: Annotated[list[Category], Field(min_length=1), _UNORDERED] | None = None
     languages: Annotated[list[Language], Field(min_length=1), _UNORDERED] | None = None
     min_score: Share = 0
+    harms: Annotated[dict[str, Threshold], Field(min_length=1)] | None = Field(
+        None, description="Any one of these harms must reach its probability."
+    )
+
+
+class Harms(_Table):
+    """Rules on single harms, by the names that the model gives them."""
+
+    flag: dict[str, Threshold] = Field(
+        {}, description="Flag a post from this probability of the harm, whatever its score."
+    )
+    tolerate: Annotated[list[str], _UNORDERED] = Field(
+        [], description="A post that has these harms and no other is not flagged for its score."
+    )
 
 
 class Terms(_Table):
@@ -112,6 +125,7 @@ class Rules(_Table):
     )
     tuned_for: str | None = Field(None, description="A model's id; any other gets a warning.")
     thresholds: Thresholds = Thresholds()
+    harms: Harms = Harms()
     review: Review = Review()
     queues: dict[Topic, Queue] = {}
     terms: Terms = Terms()
@@ -119,7 +133,7 @@ class Rules(_Table):
 
 
 def read_rules(path: Path | None) -> Rules:
-    """The file's rules, or with no file the default's. A `SettingsError` names the wrong key."""
+    """Read a policy file, or return the default rules. A `SettingsError` names any wrong key."""
     if path is None:
         return Rules()
     try:
@@ -147,7 +161,7 @@ def read_rules(path: Path | None) -> Rules:
 
 
 def as_toml(rules: Rules, comments: Iterable[str], *, named: bool) -> str:
-    """What `read_rules` reads back as the same rules. Unless `named`, the file names them."""
+    """Write rules as a policy file. Unless `named`, they will take their name from the file."""
     fields = rules.model_dump(exclude_defaults=True, exclude=set() if named else {"name"})
     heading = "".join(f"# {comment}\n" for comment in comments)
     return heading + tomli_w.dumps({"format_version": FORMAT_VERSION, **fields})

@@ -1,4 +1,4 @@
-"""Which threshold applies to a post: the policy's if it has one, else the model's."""
+"""Find the threshold that applies to a post: the policy's if it has one, or else the model's."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -7,29 +7,41 @@ from worker.policy.rules import Thresholds
 from worker.records import Category
 
 
-class Model(Protocol):
-    """What a policy reads from a bundle's manifest."""
+class ModelOutput(Protocol):
+    """What a policy reads of one output in a bundle's manifest."""
 
+    @property
+    def name(self) -> str: ...
     @property
     def threshold(self) -> float: ...
     @property
     def language_thresholds(self) -> Mapping[str, float]: ...
+
+
+class Model(Protocol):
+    """What a policy reads of a bundle's manifest. The first output is the verdict's `score`."""
+
     @property
-    def heads(self) -> Sequence[str]: ...
+    def outputs(self) -> Sequence[ModelOutput]: ...
+    @property
+    def harms(self) -> Sequence[str]: ...
+    @property
+    def categories(self) -> Sequence[str]: ...
 
 
 def prefixes(tag: str) -> list[str]:
-    """`hi-Latn-IN`, `hi-Latn`, `hi`."""
+    """Return a tag and its shorter forms: `hi-Latn-IN`, `hi-Latn` and `hi`."""
     parts = tag.split("-")
     return ["-".join(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
-def own_threshold(own: Thresholds, lang: str, category: Category | None) -> float | None:
-    """A category's beats a default, and within each, the longest language tag wins."""
+def policy_threshold(own: Thresholds, lang: str, category: Category | None) -> float | None:
+    """Return the policy's threshold. A category's beats a default; then the longest tag wins."""
     tables = [*(own.languages[tag] for tag in prefixes(lang) if tag in own.languages), own]
     keys = (category, "default") if category else ("default",)
     return next(filter(None, (getattr(table, key) for key in keys for table in tables)), None)
 
 
-def model_threshold(model: Model, lang: str) -> float:
-    return next(filter(None, map(model.language_thresholds.get, prefixes(lang))), model.threshold)
+def model_threshold(output: ModelOutput, lang: str) -> float:
+    """Return the threshold that the model itself has for an output in a language."""
+    return next(filter(None, map(output.language_thresholds.get, prefixes(lang))), output.threshold)
