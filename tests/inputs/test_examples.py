@@ -144,3 +144,24 @@ def test_jigsaws_columns_need_no_option(examples):
 def test_a_row_may_have_harms_and_no_label(examples, name, content, options):
     [row] = examples(name, content, **options)
     assert (row.label, row.harms) == (None, {"spam": 1})
+
+
+def annotation(*choices, **rest):
+    return {"result": [{"from_name": "label", "value": {"choices": list(choices)}}], **rest}
+
+
+def test_label_studios_annotators_give_a_share(examples):
+    said = [annotation("insult", "toxic"), annotation("toxic"), annotation("clean")]
+    ignored = [annotation("clean", was_cancelled=True), {"result": []}]
+    tasks = [
+        {"id": 7, "data": {"text": "one"}, "annotations": said + ignored},
+        {"id": 8, "data": {"text": "two"}, "annotations": [], "predictions": said},
+    ]
+    first, second = examples("a.json", json.dumps(tasks))
+    assert (first.post.id, first.hof_share, first.category) == ("7", pytest.approx(2 / 3), "OFFN")
+    assert second.label is None
+
+
+def test_several_choices_in_a_label_studio_table_are_one_label(labels):
+    content = 'text,label\nhi,"{""choices"": [""toxic"", ""insult""]}"\n'
+    assert labels("a.csv", content) == [("HOF", "OFFN", None)]

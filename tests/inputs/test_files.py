@@ -83,8 +83,8 @@ def test_plain_text_is_not_taken_for_a_table_or_json(texts, lines):
         ("a.txt", 'oops\n{"text": "hello"}\n', "line 2 looks like JSON"),
         ("a.txt", "1\tone\n2\ttwo\n3\tthree\n", "as many tabs"),
         ("a.txt", "one;NOT\ntwo;HOF\nthree;NOT\n", "end with labels"),
-        ("a.csv", "text\nGrüße\n".encode("cp1252"), "not UTF-8"),
-        ("a.txt", "hello\n".encode("utf-16-le"), "not UTF-8"),
+        ("a.csv", "text\nGrüße\n".encode("cp1252"), "not UTF-8.*--encoding"),
+        ("a.txt", "hello\n".encode("utf-16-le"), "not UTF-8.*--encoding"),
         ("a.json", '[{"text": "one"},\n', "never closed"),
         ("a.json", '[{"text": "one"},\n{"text" "two"}]', "line 2: not valid JSON"),
     ],
@@ -92,6 +92,22 @@ def test_plain_text_is_not_taken_for_a_table_or_json(texts, lines):
 def test_a_doubtful_file_is_not_misread_in_silence(read, name, content, cause):
     with pytest.raises(FileError, match=f"{name}: .*{cause}"):
         read(name, content)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf8"])
+@pytest.mark.parametrize("content", ["id\ttext\r\n1\tGrüße €\r\n", '[{"text": "Grüße €"}]'])
+def test_a_file_is_read_in_the_encoding_that_is_given(texts, encoding, content):
+    mark = "\ufeff" if encoding in ("utf-16-le", "utf8") else ""
+    assert texts("a.txt", (mark + content).encode(encoding), encoding=encoding) == ["Grüße €"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cause"),
+    [("utf-16", "not utf-16 text"), ("rot13", "not a text encoding"), ("ansi?", "not a text")],
+)
+def test_a_wrong_encoding_is_named(read, encoding, cause):
+    with pytest.raises(FileError, match=cause):
+        read("a.txt", "hello!", encoding=encoding)
 
 
 def test_an_explicit_format_is_not_second_guessed(texts):

@@ -100,11 +100,29 @@ def test_no_file_raises_anything_but_a_file_error(read, name, pieces):
     assert lines == sorted(lines)
 
 
+CELL_PARTS = [*'a01 ,;\t"\n\r\x1f\0', "2,000", "\n7", "NOT", "HOF", "text", "id", "user", "😀"]
+cells = st.lists(st.sampled_from(CELL_PARTS), max_size=8).map("".join)
+
+
 @pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(
+    "header",
+    [("id", "text"), ("text", "label"), ("text",), ("n", "text", "topic"), ("id", "tweet", "n")],
+    ids="-".join,
+)
 @quick
-@given(st.lists(st.text('ab ,;"\n', max_size=12), max_size=6))
-def test_what_a_csv_writer_wrote_is_not_misread(texts, separator, posts):
+@given(data=st.data())
+def test_whatever_a_csv_writer_wrote_is_read_back_exactly(read, separator, header, data):
+    ids = st.text("0123456789", min_size=1, max_size=20)
+    row = st.fixed_dictionaries({name: ids if name == "id" else cells for name in header})
+    # Blank rows and copies of the header are passed over on purpose.
+    row = row.filter(lambda row: "".join(row.values()).strip() and tuple(row.values()) != header)
+    rows = data.draw(st.lists(row, max_size=6))
+    quoting = data.draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
     file = io.StringIO()
-    rows = [(number, post, "NOT") for number, post in enumerate(posts)]
-    csv.writer(file, delimiter=separator).writerows([("id", "text", "label"), *rows])
-    assert texts("a.csv", file.getvalue()) == posts
+    writer = csv.DictWriter(file, header, delimiter=separator, quoting=quoting)
+    writer.writeheader()
+    writer.writerows(rows)
+    posts = [row.outcome for row in read("a.csv", file.getvalue())]
+    found = [{"id": post.id, "text": post.text, "tweet": post.text, **post.meta} for post in posts]
+    assert [{name: post[name] for name in header} for post in found] == rows

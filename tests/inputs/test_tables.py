@@ -1,24 +1,12 @@
 import datetime
-import io
 
-import openpyxl
 import pytest
 
+from tests.inputs.workbooks import workbook
 from worker.errors import FileError, Reason
 
 CLEAN = 'id,text,lang,topic\n1234567890123456789,"Hello, you",en,a\n2,Schöne Grüße,de,b\n'
 BAD = Reason.MALFORMED_ROW
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    file = io.BytesIO()
-    book.save(file)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -58,19 +46,25 @@ def test_a_line_break_in_a_cell_does_not_shift_later_line_numbers(read):
     [
         ('id,text\n1,"open\n2,two\n3,three\n', [BAD, "two", "three"]),
         ('id,text\n1,"open\n2,two\n3,"three, too"\n', [BAD, "two", "three, too"]),
-        ('id,text\n1,"open\n2,two\n3,shut"\n', [BAD, "two", 'shut"']),
-        ('text,label\n"open,NOT\nshut",NOT\n', [BAD, 'shut"']),
         ("id,text\n1,one, two\n2\n3,three\n", [BAD, BAD, "three"]),
-        ('id\ttext\n1\t"open\n2\ttwo\n3\tshut"\n', ['"open', "two", 'shut"']),
+        ('id\ttext\n1\ta "b"\n2\t"open\n3\tshut"\n', ['a "b"', '"open', 'shut"']),
+        ('id\ttext\n1\t"a ""b"""\n2\t"open\n3\t"c\nd"\n', ['a "b"', '"open', "c\nd"]),
         ('id\ttext\n1\t"Hi" she said\n2\t"all of it"\n', ['"Hi" she said', '"all of it"']),
         ('id\ttext\n1\t"a ""b"""\n2\t"c\nd"\n', ['a "b"', "c\nd"]),
         ('"id"\t"text"\n"1"\t"one"\n', ["one"]),
+        ('id,text\n1,"' + "a\n3,b" * 40_000 + '"\n2,two\n', [Reason.TOO_LONG, "two"]),
+        ("id,text\n" + "a," * 20_000 + "\n2,two\n", [Reason.TOO_LONG, "two"]),
         (f"id,text\n1,{'a' * 200_000}\n2,two\n", [Reason.TOO_LONG, "two"]),
     ],
     ids=lambda value: repr(value)[:40],
 )
 def test_a_broken_row_does_not_swallow_the_next(texts, content, expected):
     assert texts("a.csv", content) == expected
+
+
+def test_quotes_that_never_close_are_not_read_over_and_over(read):
+    with pytest.raises(FileError, match="line 3: a double quote"):
+        read("a.csv", "id,text\n" + 'a","b\n' * 50_000)
 
 
 @pytest.mark.parametrize(
@@ -137,3 +131,11 @@ def test_a_second_sheet_of_posts_is_not_ignored(read):
 def test_a_damaged_workbook_gives_no_traceback(read):
     with pytest.raises(FileError, match="not a readable workbook"):
         read("a.xlsx", workbook(posts=[["text"]])[:200])
+
+
+def test_a_worksheets_rows_need_not_be_as_wide_as_its_header(read):
+    rows = read("a.xlsx", workbook(posts=[["text", "topic"], ["a_x000D_\nb"], ["c", "d", "note"]]))
+    assert [(row.outcome.text, row.outcome.meta) for row in rows] == [
+        ("a\r\nb", {"topic": ""}),
+        ("c", {"topic": "d", "column_3": "note"}),
+    ]

@@ -1,10 +1,11 @@
-"""What the commands that read files of posts share."""
+"""The options and helpers that are shared by the commands that read files of posts."""
 
 import functools
 import select
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ from worker.records import CATEGORIES, Category, Label, Post
 from worker.settings import Settings
 
 FILE = click.Path(allow_dash=True, path_type=Path)
+# A batch ends at this many characters of text, or of whole rows with their other fields.
 _BATCH_CHARACTERS = 300_000
+_BATCH_ROW_CHARACTERS = 2_000_000
 _MEANINGS: tuple[Label | Category, ...] = ("HOF", "NOT", *CATEGORIES)
 
 model_option = click.option(
@@ -25,52 +28,55 @@ model_option = click.option(
 policy_option = click.option(
     "--policy", type=click.Path(path_type=Path), help="A policy file [POSTSIEVE_POLICY]."
 )
+_file_options = (
+    click.option(
+        "--format",
+        "file_format",
+        type=click.Choice(FILE_FORMATS),
+        help="The file's format. [default: from its extension, or its first line]",
+    ),
+    click.option(
+        "--encoding",
+        default=ReadOptions.encoding,
+        show_default=True,
+        metavar="NAME",
+        help="The file's text encoding, such as cp1252 or utf-16.",
+    ),
+    click.option("--text-column", metavar="NAME|N", help="The column that holds the posts' text."),
+)
+_label_options = (
+    click.option("--label-column", metavar="NAME|N", help="The column that holds the labels."),
+    click.option(
+        "--label",
+        "label_names",
+        metavar="NAME=MEANING",
+        multiple=True,
+        callback=lambda _context, _option, pairs: _label_names(pairs),
+        help=f"What a label of your own means: {', '.join(_MEANINGS)}. May be repeated.",
+    ),
+    click.option(
+        "--harm",
+        "harm_columns",
+        metavar="COLUMN",
+        multiple=True,
+        help="A column of shares from 0 to 1 for a harm of your own. May be repeated.",
+    ),
+)
 
 
 def reads_files(*, labels: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Add the options of the file reader. The command is given `settings` and `options`."""
+    """Add the file reader's options to a command, which is then given `settings` and `options`."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @click.option("--format", "form", type=click.Choice(FILE_FORMATS), help="The file's.")
-        @click.option("--text-column", metavar="NAME|N", help="Where the posts' text is.")
         @functools.wraps(command)
-        def wrapped(
-            form: str | None,
-            text_column: str | None,
-            label_column: str | None = None,
-            label_names: Mapping[str, Label | Category] | None = None,
-            harm_columns: tuple[str, ...] = (),
-            **rest: Any,
-        ) -> None:
+        def wrapped(**given: Any) -> None:
             settings = Settings.load()
-            options = ReadOptions(
-                InputFormat.parse(settings.input),
-                text_column,
-                label_column,
-                form,
-                progress=True,
-                label_names=label_names or {},
-                harm_columns=harm_columns,
-            )
-            command(settings=settings, options=options, **rest)
+            chosen = {f.name: given.pop(f.name) for f in fields(ReadOptions) if f.name in given}
+            options = ReadOptions(InputFormat.parse(settings.input), progress=True, **chosen)
+            command(settings=settings, options=options, **given)
 
-        if labels:
-            click.option(
-                "--harm",
-                "harm_columns",
-                metavar="COLUMN",
-                multiple=True,
-                help="A column of shares from 0 to 1 for a harm of your own. May be repeated.",
-            )(wrapped)
-            click.option(
-                "--label",
-                "label_names",
-                metavar="NAME=MEANING",
-                multiple=True,
-                callback=lambda _context, _option, pairs: _label_names(pairs),
-                help=f"What a label of your own means: {', '.join(_MEANINGS)}. May be repeated.",
-            )(wrapped)
-            click.option("--label-column", metavar="NAME|N", help="Where the labels are.")(wrapped)
+        for add_option in reversed(_file_options + _label_options if labels else _file_options):
+            add_option(wrapped)
         return wrapped
 
     return decorate
@@ -88,20 +94,29 @@ def _label_names(pairs: Sequence[str]) -> dict[str, Label | Category]:
 
 
 def rows_of(file: Path, options: ReadOptions) -> Iterator[Row]:
+    """Read the rows of a FILE argument, where `-` stands for standard input."""
     return read_rows(None if str(file) == "-" else file, options)
 
 
 def batched(rows: Iterable[Row], most: int, *, live: bool = False) -> Iterator[list[Row]]:
-    """With `live`, a batch also ends when standard input has nothing more for now."""
-    batch, characters = [], 0
+    """Group rows into batches of at most `most`.
+
+    With `live`, a batch also ends when standard input has nothing more for now.
+    """
+    batch, characters, size = [], 0, 0
     try:
         for row in rows:
             batch.append(row)
             characters += len(row.outcome.text) if isinstance(row.outcome, Post) else 0
-            full = len(batch) >= most or characters >= _BATCH_CHARACTERS
-            if full or (live and not select.select([sys.stdin], [], [], 0)[0]):
+            size += row.size
+            large = characters >= _BATCH_CHARACTERS or size >= _BATCH_ROW_CHARACTERS
+            if (
+                len(batch) >= most
+                or large
+                or (live and not select.select([sys.stdin], [], [], 0)[0])
+            ):
                 yield batch
-                batch, characters = [], 0
+                batch, characters, size = [], 0, 0
     except FileError:
         # The rows before the fault in a file are still good.
         yield batch
@@ -111,13 +126,14 @@ def batched(rows: Iterable[Row], most: int, *, live: bool = False) -> Iterator[l
 
 
 def identified(post: Post, file: str | None, line: int) -> Post:
+    """Give a post that has no id one made from its file and line."""
     if post.id is None:
         post.id = f"{file}:{line}" if file else str(line)
     return post
 
 
 def check_writable(path: Path, files: Sequence[Path], option: str) -> None:
-    """Try the path before any time is spent on scoring, and leave it as it was."""
+    """Raise `FileError` if `path` cannot be written or is an input. It is left unchanged."""
     if path.resolve() in map(Path.resolve, files):
         raise FileError(f"that would replace the posts in {path}: give another {option}")
     with writing(path, option):
@@ -129,6 +145,7 @@ def check_writable(path: Path, files: Sequence[Path], option: str) -> None:
 
 @contextmanager
 def writing(path: Path, option: str) -> Iterator[None]:
+    """Turn a failure to write `path` into a message that names its option."""
     try:
         yield
     except OSError as error:
@@ -136,7 +153,7 @@ def writing(path: Path, option: str) -> Iterator[None]:
 
 
 class Unreadable:
-    """Reports the rows that hold no post because they are broken, and sets the exit status."""
+    """Reports bad rows on standard error, and makes the command exit with 1 if it had any."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -146,6 +163,7 @@ class Unreadable:
         click.echo(printable(f"{where}: {problem}"), err=True)
 
     def without(self, rows: Iterable[Row], file: str | None = None) -> Iterator[Row]:
+        """Yield the rows that are not bad, and report the others."""
         for row in rows:
             if isinstance(row.outcome, BadPostError):
                 self.report(f"{f'{file}: ' if file else ''}line {row.line}", row.outcome)
@@ -155,7 +173,7 @@ class Unreadable:
     def posts_in(
         self, files: Sequence[Path], options: ReadOptions, most: int
     ) -> Iterator[list[Post]]:
-        """In batches, with the ids that `classify` gives."""
+        """Yield the posts of `files` in batches, with the ids that `classify` would give them."""
         for file in files:
             name = printable(str(file)) if len(files) > 1 else None
             for rows in batched(self.without(rows_of(file, options), name), most):

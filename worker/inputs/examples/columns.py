@@ -93,7 +93,10 @@ def _is_model_output(name: str) -> bool:
 
 def _label_column(names: Sequence[str], given: str | int | None, *, is_verdict: bool) -> str | None:
     if given is not None:
-        return named_column(names, given)
+        # A verdict's `meta` is read as nested only if one of its names is also the verdict's own.
+        bare = str(given).removeprefix("meta.")
+        spellings = (named_column(names, each) for each in (given, bare, f"meta.{bare}"))
+        return next(filter(None, spellings), None)
     decision = named_column(names, _DECISION)
     if is_verdict:
         return decision

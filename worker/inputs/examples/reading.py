@@ -7,11 +7,11 @@ from typing import Any
 from worker.errors import BadPostError, FileError
 from worker.inputs.examples.columns import LabelColumns, find_label_columns
 from worker.inputs.examples.example import Example
-from worker.inputs.examples.values import LabelWords, read_harm, read_target, read_weight
+from worker.inputs.examples.label_studio import collect_votes
+from worker.inputs.examples.values import LabelWords, as_json, read_harm, read_target, read_weight
 from worker.inputs.files.reading import read_rows
 from worker.inputs.files.rows import DEFAULT_OPTIONS, ReadOptions, file_name
 from worker.inputs.files.vocabulary import named_column
-from worker.inputs.records.decoding import parse_json
 from worker.inputs.records.skips import Skip
 from worker.records import Post
 
@@ -33,7 +33,8 @@ def read_examples(path: Path | None, options: ReadOptions = DEFAULT_OPTIONS) -> 
             if isinstance(post, BadPostError):
                 raise post
             cells = _cells(post)
-            columns = find_label_columns(tuple(cells), options.label_column, options.harm_columns)
+            label_column = row.label_column or options.label_column
+            columns = find_label_columns(tuple(cells), label_column, options.harm_columns)
             example = _example(post, cells, columns, words)
         except (BadPostError, FileError) as error:
             raise FileError(f"{file_name(path)}: line {row.line}: {error}") from None
@@ -54,20 +55,23 @@ def read_examples(path: Path | None, options: ReadOptions = DEFAULT_OPTIONS) -> 
 
 
 def _cells(post: Post) -> Mapping[str, Any]:
-    """A post's other fields. A verdict keeps those of its post under `meta`, as in `meta.label`."""
-    if not isinstance(nested := post.meta.get("meta"), dict):
-        return post.meta
-    return post.meta | {f"meta.{name}": value for name, value in nested.items()}
+    """Return a post's other fields, with the nested ones that may hold labels at the top."""
+    cells = dict(post.meta)
+    if isinstance(nested := cells.get("meta"), dict):  # A verdict keeps its post's fields here.
+        cells |= {f"meta.{name}": value for name, value in nested.items()}
+    if isinstance(annotations := cells.get("annotations"), list):
+        cells |= collect_votes(annotations)
+    return cells
 
 
 def _example(
     post: Post, cells: Mapping[str, Any], columns: LabelColumns, words: LabelWords
 ) -> Example:
-    share, category, target = None, None, None
+    share, implied, category, target = None, None, None, None
     if columns.label is not None:
-        share, category = words.label(cells[columns.label], columns.label)
+        share, implied = words.label(cells[columns.label], columns.label)
     if share is None or share >= 0.5:
-        category = category or words.category(cells[name] for name in columns.category)
+        category = implied or words.category(cells[name] for name in columns.category)
         target = read_target(cells[name] for name in columns.target)
     weight = read_weight(cells[columns.weight], columns.weight) if columns.weight else 1.0
     return Example(post, share, category, target, _harms(cells, columns), weight)
@@ -76,9 +80,7 @@ def _example(
 def _harms(cells: Mapping[str, Any], columns: LabelColumns) -> dict[str, float]:
     shares = {harm: read_harm(cells[name], name) for name, harm in columns.harms.items()}
     if columns.harms_object and (given := cells[columns.harms_object]):
-        if isinstance(given, str) and given.lstrip().startswith("{"):
-            given = parse_json(given)
-        if not isinstance(given, dict):
+        if not isinstance(given := as_json(given), dict):
             raise FileError(f'{columns.harms_object!r} must be an object, as {{"threat": 0.8}}')
         shares |= {harm: read_harm(value, f"harms.{harm}") for harm, value in given.items()}
     return {harm: share for harm, share in shares.items() if share is not None}

@@ -3,12 +3,17 @@
 import math
 import shlex
 from collections.abc import Iterable, Mapping
-from typing import Any
+from statistics import fmean, multimode
+from typing import Any, TypeVar
 
 from worker.errors import FileError
 from worker.inputs.examples.columns import HARM_NAMES
+from worker.inputs.examples.label_studio import Votes
 from worker.inputs.files.vocabulary import LABELS, key
+from worker.inputs.records.decoding import parse_json
 from worker.records import Category, Label, Target
+
+T = TypeVar("T")
 
 _UNKNOWN = ("", "null", "nan", "na")
 _YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
@@ -49,8 +54,11 @@ class LabelWords:
     def label(self, value: Any, column: str) -> tuple[float | None, Category | None]:
         """The share of HOF that a label stands for, and the category that it implies, if any.
 
-        A label is a word, a number from 0 to 1, or several words that agree.
+        A label is a word, a number from 0 to 1, several words that agree, or `Votes`.
         """
+        if isinstance(value, Votes):
+            shares, implied = zip(*(self.label(vote, column) for vote in value), strict=True)
+            return _mean(shares), min(multimode(filter(None, implied)), default=None)
         if _word(value) not in self._labels and (share := _share(value)) is not None:
             return share, None
         meanings = {self._meaning(tag, column) for tag in self._tags(value)} - {None}
@@ -63,9 +71,12 @@ class LabelWords:
 
     def category(self, values: Iterable[Any]) -> Category | None:
         """The first value that is a category. A column of this name may be about anything."""
-        return next(filter(None, (self._categories.get(key(value)) for value in values)), None)
+        return _first_known(values, self._categories)
 
     def _tags(self, value: Any) -> list[Any]:
+        match as_json(value):
+            case {"choices": list(choices)}:  # as Label Studio's CSV and JSON-MIN have several
+                value = choices
         if isinstance(value, list):
             return value or [None]
         if isinstance(value, str) and key(value) not in self._labels:
@@ -86,11 +97,13 @@ class LabelWords:
 
 def read_target(values: Iterable[Any]) -> Target | None:
     """The first value that is a target. A column of this name may be about anything."""
-    return next(filter(None, (_TARGET_WORDS.get(key(value)) for value in values)), None)
+    return _first_known(values, _TARGET_WORDS)
 
 
 def read_harm(value: Any, column: str) -> float | None:
     """The share of labellers who saw a harm, or None if the value is missing."""
+    if isinstance(value, Votes):
+        return _mean(read_harm(vote, column) for vote in value)
     word = _word(value)
     share = _YES_OR_NO.get(word, _share(value))
     if share is None and word not in _UNKNOWN:
@@ -111,6 +124,24 @@ def read_weight(value: Any, column: str) -> float:
             "or rename the column if it holds something else"
         )
     return weight
+
+
+def as_json(value: Any) -> Any:
+    """Parse a table's cell if it holds a JSON object. Any other value is returned as it is."""
+    return parse_json(value) if isinstance(value, str) and value.startswith("{") else value
+
+
+def _first_known(values: Iterable[Any], known: Mapping[str, T]) -> T | None:
+    for value in values:
+        votes = value if isinstance(value, Votes) else [value]
+        if words := [word for word in map(key, votes) if word in known]:
+            return known[min(multimode(words))]
+    return None
+
+
+def _mean(shares: Iterable[float | None]) -> float | None:
+    known = [share for share in shares if share is not None]
+    return fmean(known) if known else None
 
 
 def _word(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Which column of a table, or key of a flat JSON object, holds which field of a post."""
+"""Match the columns of a table, or the keys of a flat JSON object, to the fields of a post."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,8 @@ _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
 
-class Columns:
-    """Turns rows that have these column names into a post's fields."""
+class PostColumns:
+    """Turns rows with the columns `names` into a post's fields. `text` is the text's column."""
 
     def __init__(self, names: Sequence[str], text: str) -> None:
         self._names = {"text": text}
@@ -23,6 +23,7 @@ class Columns:
                 self._names[field] = field if field in found else found[0]
 
     def fields(self, row: Mapping[str, Any]) -> Fields:
+        """Return the fields of one row, with its other columns for `meta`."""
         found = {field: _trimmed(row.get(name)) for field, name in self._names.items()}
         found["text"] = row[self._names["text"]]
         used = set(self._names.values())

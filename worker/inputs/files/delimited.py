@@ -1,132 +1,142 @@
-"""CSV and TSV lines as rows of cells. A stray quote costs at most its own row."""
+"""Split the lines of a CSV or TSV file into rows of cells, with the standard `csv` module.
+
+Valid CSV is always read as CSV. A row that is not valid is reported, and reading goes on at the
+next line. The one exception is TSV that does not quote at all, as many corpora are published.
+"""
 
 import csv
-import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
-from operator import itemgetter
 
-from worker.errors import BadPostError, Reason
-from worker.inputs.files.headers import HEAD_LENGTH, Cells, count_names, header_rank
+from worker.errors import BadPostError, FileError, Reason
+from worker.inputs.files.headers import HEAD_LENGTH, Cells, header_rank, is_surely_header
+from worker.inputs.files.lines import LongLine
 from worker.inputs.files.rows import ReadOptions
-from worker.inputs.files.tables import TableRow
-from worker.inputs.files.vocabulary import LABELS, key
-from worker.records import MAX_TEXT_LENGTH
+from worker.inputs.files.tables import MAX_COLUMNS, TableRow
+from worker.inputs.records.limits import MAX_RECORD_BYTES, record_too_large
 
 SEPARATORS = ",\t;"
 
-# Under a header of one column, commas are part of the text.
-_NO_SEPARATOR = "\x1f"
-_IDENTIFIER = re.compile(r"[\w-]{0,40}\d[\w-]{0,40}")
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    separator: str
-    padded: bool  # a space follows each separator
-    always_quoted: bool
+# A table of one column has no separator, so `csv` is given a character that no text can hold.
+_NO_SEPARATOR = "\ud800"
+_BAD_QUOTE = (
+    "a double quote opens a cell but does not close it; "
+    'put the whole cell in quotes, and write a quote inside it as ""'
+)
 
 
 def read_delimited(lines: Iterator[str], usual: str, options: ReadOptions) -> Iterator[TableRow]:
-    """Each row, with the line on which it starts. `usual` is the separator to expect."""
-    head = []
+    """Yield each row with the line on which it starts. `usual` is the separator to expect."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES + 1))
+    head: list[str] = []
     for line in lines:
         head.append(line)
+        index = sum(not earlier.isspace() for earlier in head[:-1])
         if len(head) == HEAD_LENGTH or any(
-            count_names(split(line, separator), options) > 1 for separator in SEPARATORS
+            is_surely_header(index, split(line, each), options) for each in SEPARATORS
         ):
             break
-    if head:
-        yield from _rows(chain(head, lines), _find_dialect(head, usual, options))
+    separator, padded = _choose_separator(head, usual, options)
+    return _rows(_Lines(chain(head, lines)), separator, padded=padded)
 
 
 def split(line: str, separator: str) -> list[str]:
-    """A line's cells if quotes mean nothing."""
-    return line.rstrip("\r\n").split(separator)
+    """Split a line at each separator, taking quotes as ordinary characters."""
+    return line.rstrip("\r\n").split(separator, MAX_COLUMNS)
 
 
-def _find_dialect(head: list[str], usual: str, options: ReadOptions) -> _Dialect:
-    """The dialect of the line that is most like a header; with none, the most regular one."""
-    filled = [line for line in head if line.strip()] or head
+def _choose_separator(head: list[str], usual: str, options: ReadOptions) -> tuple[str, bool]:
+    """Return the header's separator, and whether a space follows each one.
 
-    def is_irregular(separator: str) -> bool:
-        counts = Counter(line.count(separator) for line in filled if separator in line)
-        return 2 * max(counts.values(), default=0) <= len(filled)
-
-    candidates = [
-        (header_rank(index, split(line, separator), options), line, separator)
-        for index, line in enumerate(filled)
-        for separator in sorted([usual, *SEPARATORS], key=is_irregular)
-    ]
-    (names, *_), line, separator = max(candidates, key=itemgetter(0))
-    cells = split(line, separator)
-    if names and len(cells) == 1:
-        separator = _NO_SEPARATOR
-    return _Dialect(
-        separator,
-        padded=len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:]),
-        always_quoted=all(cell.strip().startswith('"') for cell in cells),
-    )
+    With no header, it is the first separator that gives most rows the same number of cells.
+    """
+    candidates = []
+    for separator in dict.fromkeys([usual, *SEPARATORS]):
+        parsed = csv.reader((line[:MAX_COLUMNS] for line in head), delimiter=separator)
+        rows = [row for row in parsed if "".join(row).strip()]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        is_regular = 2 * max(widths.values(), default=0) > len(rows)
+        for index, row in enumerate(rows):
+            candidates.append((header_rank(index, row, options), is_regular, separator, row))
+    if not candidates:
+        return usual, False
+    (names, *_), _, separator, header = max(candidates, key=lambda candidate: candidate[:2])
+    if names and len(header) == 1:
+        return _NO_SEPARATOR, False
+    return separator, bool(names) and all(cell.startswith(" ") for cell in header[1:])
 
 
-def _rows(lines: Iterator[str], dialect: _Dialect) -> Iterator[TableRow]:
-    returned: deque[str] = deque()
-    taken: list[str] = []
+class _Lines:
+    """Hands lines to `csv`, and remembers those of the current row so that they can be put back."""
 
-    def take() -> Iterator[str]:
-        while (line := returned.popleft() if returned else next(lines, None)) is not None:
-            taken.append(line)
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.number = 1  # the line on which the current row starts
+        self.taken: list[str] = []
+        self._lines = lines
+        self._returned: deque[str] = deque()
+
+    def of_next_row(self) -> Iterator[str]:
+        """Yield lines for as long as `csv` asks. Raises `BadPostError` if the first is too long."""
+        self.number += len(self.taken)
+        self.taken, length = [], 0
+        while line := self._returned.popleft() if self._returned else next(self._lines, ""):
+            self.taken.append(line)
+            length += len(line)
+            if isinstance(line, LongLine) and len(self.taken) == 1 and line.quotes % 2 == 0:
+                raise record_too_large()
+            if isinstance(line, LongLine) or length > MAX_RECORD_BYTES:
+                raise FileError(
+                    f"line {self.number}: {record_too_large()}, or a double quote is not closed"
+                )
             yield line
 
-    number = 1
+    def keep_first(self) -> str:
+        """End the current row after its first line, and return that line."""
+        self._returned.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]
+        return self.taken[0]
+
+
+def _rows(lines: _Lines, separator: str, *, padded: bool) -> Iterator[TableRow]:
+    # In TSV, the first row with a double quote shows whether the file quotes its cells.
+    quoting, undecided = csv.QUOTE_MINIMAL, separator == "\t"
+    last_failure = 0
     while True:
-        taken.clear()
         reader = csv.reader(
-            take(), delimiter=dialect.separator, skipinitialspace=dialect.padded, strict=True
+            lines.of_next_row(),
+            delimiter=separator,
+            quoting=quoting,  # type: ignore[arg-type]
+            skipinitialspace=padded,
+            strict=True,
         )
-        cells: Cells | BadPostError | None
+        cells: Cells | BadPostError
         try:
             cells = next(reader)
         except StopIteration:
             return
+        except BadPostError as error:
+            yield lines.number, error
+            continue
         except csv.Error:
-            cells = None
-        if cells is None or _quotes_are_text(taken, len(cells), dialect):
-            returned.extendleft(reversed(taken[1:]))
-            del taken[1:]
-            cells = _read_alone(taken[0], dialect.separator)
-        yield number, cells
-        number += len(taken)
+            cells = BadPostError(Reason.MALFORMED_ROW, _BAD_QUOTE)
+        if undecided and '"' in lines.taken[0]:
+            undecided = False
+            if not _is_quoted_as_csv(cells, "".join(lines.taken)):
+                quoting, cells = csv.QUOTE_NONE, split(lines.keep_first(), separator)
+        if isinstance(cells, BadPostError):
+            # Reading the same lines over and over would take quadratic time.
+            if lines.number < last_failure < lines.number + len(lines.taken):
+                raise FileError(f"line {lines.number}: {_BAD_QUOTE}")
+            last_failure = max(last_failure, lines.number + len(lines.taken) - 1)
+            line = lines.keep_first()
+            cells = split(line, separator) if separator == "\t" else cells
+        yield lines.number, cells
 
 
-def _quotes_are_text(lines: list[str], width: int, dialect: _Dialect) -> bool:
-    """Whether quotes that parse as CSV were in truth typed by the posts' authors."""
-    if '"' not in lines[0] or dialect.always_quoted:
+def _is_quoted_as_csv(cells: Cells | BadPostError, source: str) -> bool:
+    """Whether each cell that holds a quote was itself in quotes, as a CSV writer puts it."""
+    if isinstance(cells, BadPostError):
         return False
-    rows = [split(line, dialect.separator) for line in lines if line.strip()]
-    if dialect.separator == "\t":
-        # A TSV writer quotes only a cell that holds a quote, a tab or a line break.
-        unneeded = '""' not in lines[0] if len(lines) == 1 else width > 1
-        return unneeded and all(len(row) == width for row in rows)
-    # Prose has commas too, so the lines must also start with ids or end with labels.
-    if len(rows) == 1 or width == 1 or any(len(row) < width for row in rows):
-        return False
-    return all(_IDENTIFIER.fullmatch(row[0]) for row in rows) or all(
-        key(row[-1]) in LABELS for row in rows
-    )
-
-
-def _read_alone(line: str, separator: str) -> Cells | BadPostError:
-    if separator == "\t":
-        return split(line, separator)
-    if len(line) > csv.field_size_limit():
-        return BadPostError(
-            Reason.TOO_LONG, f"a cell is longer than the limit of {MAX_TEXT_LENGTH:,} characters"
-        )
-    return BadPostError(
-        Reason.MALFORMED_ROW,
-        "a double quote opens a cell but does not close it; "
-        'put the whole cell in quotes, and write a quote inside it as ""',
-    )
+    quoted = (cell.replace('"', '""') for cell in cells[:MAX_COLUMNS] if '"' in cell)
+    return all(f'"{cell}"' in source for cell in quoted)

@@ -1,4 +1,4 @@
-"""Tell a file's format from its extension and its first line, so that a pipe need not wait."""
+"""Choose a file's format from its extension or its first line, so that a pipe need not wait."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -25,7 +25,7 @@ _JSON_DOCUMENT = re.compile(r'\s*(?:[\[{]\s*$|\[\s*(?:\{|\]\s*$|".*"\s*[,\]]))')
 
 
 def declared_format(path: Path | None, options: ReadOptions) -> str | None:
-    """The format that the options or the extension give."""
+    """Return the format that the options or the extension give, if they give one."""
     if options.file_format is None:
         return _EXTENSIONS.get(path.suffix.lower()) if path else None
     if options.file_format not in FILE_FORMATS:
@@ -36,7 +36,10 @@ def declared_format(path: Path | None, options: ReadOptions) -> str | None:
 
 
 def is_json_document(first: str, declared: str | None, options: ReadOptions) -> bool:
-    """Whether the file is JSON that cannot be read line by line. Either kind gets either name."""
+    """Whether the file is JSON that cannot be read line by line.
+
+    The first line decides, since people save both kinds of JSON as `.json` and as `.jsonl`.
+    """
     if declared == "json":
         return not (_JSON_OBJECT.match(first) and first.rstrip().endswith("}"))
     may_be_json = declared == "jsonl" or (declared is None and options.input_format.preset != TEXT)
@@ -44,7 +47,7 @@ def is_json_document(first: str, declared: str | None, options: ReadOptions) -> 
 
 
 def guess_format(lines: Iterator[str], options: ReadOptions) -> str | None:
-    """The format that the first lines show; None for what seems to be plain text."""
+    """Return the format that the first lines show, or None if they seem to be plain text."""
     filled = (line for line in lines if line.strip())
     first = next(filled, "")
     preset = options.input_format.preset
@@ -57,8 +60,8 @@ def guess_format(lines: Iterator[str], options: ReadOptions) -> str | None:
     return "tsv" if _is_headerless_table(first, filled) else None
 
 
-def check_plain(lines: Iterable[str], options: ReadOptions) -> Iterator[str]:
-    """Pass on lines that were taken for plain text, unless the first few prove otherwise."""
+def check_plain_text(lines: Iterable[str], options: ReadOptions) -> Iterator[str]:
+    """Yield lines that seemed to be plain text. Raises `FileError` if the first few are not."""
     labelled = 0
     for number, line in enumerate(lines, 1):
         if number <= HEAD_LENGTH and options.input_format.preset != TEXT:

@@ -8,19 +8,25 @@ from worker.inputs.files.vocabulary import LABELS, TEXT_NAMES, key, usual_names
 
 # How many rows are looked at to tell how a file is laid out.
 HEAD_LENGTH = 30
-# Below this many rows, a single usual name is taken for a word in a post.
+# Further down than this, a row with a single usual name is taken for a post.
 _MOST_TITLES = 2
 
 Cells = Sequence[str]
 
 
 def count_names(cells: Cells, options: ReadOptions) -> int:
-    """How many cells name a column. One may be chance; two make a header."""
+    """Count the cells that are usual column names, or names that the options give."""
     return len(usual_names(cells, options.text_column, options.label_column))
 
 
+def is_surely_header(index: int, cells: Cells, options: ReadOptions) -> bool:
+    """Whether the row at `index` has two column names, or is the first and has `text`."""
+    is_first_with_text = index == 0 and "text" in map(key, cells)
+    return is_first_with_text or count_names(cells, options) > 1
+
+
 def header_rank(index: int, cells: Cells, options: ReadOptions) -> tuple[int, bool, bool]:
-    """How much a table's row at `index` is like a header. Starts with 0 if it is none."""
+    """Rank the row at `index` as a header: higher is likelier, and a leading 0 rules it out."""
     count = count_names(cells, options)
     if count == 0 or (count == 1 and index > _MOST_TITLES):
         return 0, False, False
@@ -28,7 +34,7 @@ def header_rank(index: int, cells: Cells, options: ReadOptions) -> tuple[int, bo
 
 
 def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
-    """The index of the header among a table's first rows."""
+    """Return the index of the header among a table's first rows, or None if there is none."""
     ranks = [header_rank(index, cells, options) for index, cells in enumerate(head)]
     index = ranks.index(max(ranks))
     header, count = head[index], ranks[index][0]
@@ -40,24 +46,24 @@ def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
 
 
 def header_names(header: Cells) -> list[str]:
-    """Lower-case names, none empty and none repeated."""
-    names: list[str] = []
+    """Return the columns' names in lower case, with none empty and none repeated."""
+    names: dict[str, None] = {}
     for number, cell in enumerate(header, 1):
-        name = cell.strip().lower() or numbered(number)
+        name = cell.strip().lower() or numbered_name(number)
         # The suffix is punctuation, so that two columns named `text` still count as a tie.
         while name in names:
             name += "_"
-        names.append(name)
-    return names
+        names[name] = None
+    return list(names)
 
 
 def guess_names(head: Sequence[Cells]) -> list[str]:
-    """Names for a table with no header, with `text` and `label` where the values show them.
+    """Name the columns of a table with no header, using `text` and `label` if the values fit.
 
     Only a column that is all labels shows that the first row is not a header of unusual names.
     """
     width = mode(map(len, head))
-    names = [numbered(number) for number in range(1, width + 1)]
+    names = [numbered_name(number) for number in range(1, width + 1)]
     columns = list(zip(*(row for row in head if len(row) == width), strict=True))
     labels = {
         index: tuple(LABELS[key(cell)] for cell in column)
@@ -76,7 +82,8 @@ def guess_names(head: Sequence[Cells]) -> list[str]:
     return names
 
 
-def numbered(number: int) -> str:
+def numbered_name(number: int) -> str:
+    """The name of a column that has none, from its number."""
     return f"column_{number}"
 
 

@@ -1,34 +1,34 @@
-"""One JSON value of a file: a record for the input format, or a row with columns of its own."""
+"""Read one JSON value of a file, as a record of the input format or as a row of named columns."""
 
 from typing import Any
 
 from worker.errors import BadPostError, FileError, Reason
-from worker.inputs.files.columns import Columns
+from worker.inputs.files.columns import PostColumns
 from worker.inputs.files.rows import Content, ReadOptions
-from worker.inputs.files.vocabulary import TEXT_NAMES, find_column, key
+from worker.inputs.files.vocabulary import TEXT_NAMES, find_column, named_column
 from worker.inputs.records.decoding import parse_json
 from worker.inputs.records.fields import Fields
 from worker.inputs.records.formats import POSTS, TEXT
 
 
 def json_content(source: str, options: ReadOptions) -> Content:
-    """The value as it stands, unless its text has to be found as in a table.
+    """Return the value as a record, unless its text has to be found by name, as in a table.
 
-    A value with no text stands too, so that it can be sent and become a dead letter.
+    A value with no text is returned as a record too, so that `send` makes it a dead letter.
     """
     preset, text_column = options.input_format.preset, options.text_column
     if text_column is None and preset not in (POSTS, TEXT):
         return source.encode()
-    may_stand = text_column is None and preset == POSTS
+    may_be_record = text_column is None and preset == POSTS
     try:
         value = parse_json(source)
-        if may_stand and isinstance(value, dict) and "text" in value:
+        if may_be_record and isinstance(value, dict) and "text" in value:
             return source.encode()
         return _fields(value, text_column)
     except FileError as error:
         return BadPostError(Reason.NO_TEXT, str(error))
     except BadPostError as error:
-        return source.encode() if may_stand else error
+        return source.encode() if may_be_record else error
 
 
 def _fields(value: Any, text_column: str | int | None) -> Fields:
@@ -36,15 +36,16 @@ def _fields(value: Any, text_column: str | int | None) -> Fields:
         return {"text": value}
     if not isinstance(value, dict):
         raise BadPostError(Reason.NO_TEXT, "the row is not a JSON object")
+    match value:
+        case {"data": dict(data), "annotations": list(annotations)}:  # a task of Label Studio
+            value = {"id": value.get("id"), **data, "annotations": annotations}
     names = list(value)
     if text_column is None:
         text = find_column(names, TEXT_NAMES)
-    elif text_column in value:
-        text = str(text_column)
     else:
-        text = next((name for name in names if key(name) == key(text_column)), None)
+        text = named_column(names, text_column)
     if text is not None and not isinstance(value[text], list):
-        return Columns(names, text).fields(value)
+        return PostColumns(names, text).fields(value)
     for name, inner in value.items():
         match inner:
             case [{"text": _}, *_]:

@@ -8,18 +8,18 @@ import json
 import re
 from collections.abc import Iterator
 
-from worker.errors import FileError
+from worker.errors import BadPostError, FileError
+from worker.inputs.files.lines import PIECE_LENGTH
+from worker.inputs.records.limits import MAX_RECORD_BYTES, check_value_count, record_too_large
 from worker.records import TOO_DEEP
 
-PIECE_LENGTH = 65_536
-_LONGEST_VALUE = 32_000_000
 _LONGEST_TOKEN = len("-Infinity")
 _GAP = re.compile(r"[\s,]*")
 _DECODER = json.JSONDecoder(strict=False, parse_int=str)
 
 
 def split_json(pieces: Iterator[str]) -> Iterator[tuple[int, str]]:
-    """The source of each value, with the line on which it starts."""
+    """Yield the line on which each value starts, and its source. `pieces` is the file's text."""
     window = _Window(pieces)
     in_array = False
     while character := window.next_character():
@@ -49,7 +49,7 @@ class _Window:
         return taken
 
     def next_character(self) -> str:
-        """Move past white space and commas. Empty at the end of the file."""
+        """Skip white space and commas, and return what follows, or "" at the end of the file."""
         while True:
             if gap := _GAP.match(self._text, self._start):
                 self.take(len(gap[0]))
@@ -57,6 +57,7 @@ class _Window:
                 return self._text[self._start : self._start + 1]
 
     def value_length(self) -> int:
+        """Return the length of the next value, reading more of the file until it is whole."""
         while True:
             try:
                 return _DECODER.raw_decode(self._text, self._start)[1] - self._start
@@ -73,13 +74,16 @@ class _Window:
                     ) from None
 
     def _extend(self) -> bool:
-        """Read on until an object may have ended; for a long one, until there is twice as much."""
+        """Read until an object may have ended, or twice as much is held. False at the end."""
         rest = self._text[self._start :]
-        if len(rest) > _LONGEST_VALUE:
+        try:
+            if len(rest) > MAX_RECORD_BYTES:
+                raise record_too_large()
+            check_value_count(rest)
+        except BadPostError as error:
             raise FileError(
-                f"line {self.line}: one JSON value is over {_LONGEST_VALUE:,} characters long; "
-                "give an array of posts, or JSON Lines"
-            )
+                f"line {self.line}: {error}; give an array of posts, or JSON Lines"
+            ) from None
         added, length = [], 0
         for piece in self._pieces:
             added.append(piece)

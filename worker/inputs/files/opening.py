@@ -12,7 +12,7 @@ _PROGRESS_DELAY_SECONDS = 1.0
 
 @contextmanager
 def open_bytes(path: Path | None, *, progress: bool) -> Iterator[io.BufferedReader]:
-    """The bytes of a file, or of standard input, which is left open."""
+    """Open a file, or standard input if `path` is None. Standard input is left open."""
     with ExitStack() as stack:
         source = stack.enter_context(path.open("rb")) if path else sys.stdin.buffer
         report = None

@@ -1,11 +1,11 @@
-"""What the file reader is told, and what it yields."""
+"""The options of the file reader, and the rows that it yields."""
 
 import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from worker.errors import BadPostError, FileError
 from worker.inputs.records.fields import Fields
@@ -15,8 +15,16 @@ from worker.records import Category, Label, Post
 
 FILE_FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "text")
 
-# What a file holds at one line: a record as Kafka would carry it, a post's fields, or neither.
+# What a row holds: a record as Kafka would carry it, a post's fields, or why it is unreadable.
 Content = bytes | Fields | BadPostError
+
+
+class RawRow(NamedTuple):
+    """A row as a format's reader finds it, before it is made into a post."""
+
+    line: int
+    content: Content
+    label_column: str | None = None  # in a table, the column that `ReadOptions` asked for
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,7 @@ class ReadOptions:
     progress: bool = False
     label_names: Mapping[str, Label | Category] = field(default_factory=dict, hash=False)
     harm_columns: tuple[str, ...] = ()
+    encoding: str = "UTF-8"
 
 
 DEFAULT_OPTIONS = ReadOptions()
@@ -41,16 +50,19 @@ DEFAULT_OPTIONS = ReadOptions()
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One row of a file. `line` is where it starts, from 1."""
+    """One row of a file. `line` is where it starts, counted from 1."""
 
     line: int
     outcome: Post | Skip | BadPostError
+    label_column: str | None = field(repr=False)
     _content: Content = field(repr=False)
     _format: InputFormat = field(repr=False)
     _path: Path | None = field(repr=False)
 
     @classmethod
-    def of(cls, line: int, content: Content, input_format: InputFormat, path: Path | None) -> Self:
+    def parse(cls, raw: RawRow, input_format: InputFormat, path: Path | None) -> Self:
+        """Make the row's post. If that fails, the error is the row's outcome."""
+        line, content, label_column = raw
         outcome: Post | Skip | BadPostError
         try:
             if isinstance(content, bytes):
@@ -58,8 +70,15 @@ class Row:
             else:
                 outcome = Post.from_fields(content) if isinstance(content, dict) else content
         except BadPostError as error:
-            outcome = error
-        return cls(line, outcome, content, input_format, path)
+            outcome = error.with_traceback(None)
+        return cls(line, outcome, label_column, content, input_format, path)
+
+    @property
+    def size(self) -> int:
+        """About how many characters the row has in its file."""
+        if isinstance(self._content, dict):
+            return sum(len(str(value)) + 1 for value in self._content.values())
+        return len(self._content) if isinstance(self._content, bytes) else 0
 
     @property
     def record(self) -> bytes:
@@ -87,4 +106,5 @@ class Row:
 
 
 def file_name(path: Path | None) -> str:
+    """Name a file in a message."""
     return "standard input" if path is None else str(path)

@@ -1,28 +1,36 @@
-"""Rows of cells, from a delimited file or a worksheet, as posts' fields."""
+"""Turn rows of cells, from a delimited file or a worksheet, into posts' fields."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 
 from worker.errors import BadPostError, FileError, Reason
-from worker.inputs.files.columns import Columns
+from worker.inputs.files.columns import PostColumns
 from worker.inputs.files.headers import (
     HEAD_LENGTH,
     Cells,
-    count_names,
     find_header,
     guess_names,
     header_names,
-    numbered,
+    is_surely_header,
+    numbered_name,
 )
-from worker.inputs.files.rows import Content, ReadOptions
-from worker.inputs.files.vocabulary import TEXT_NAMES, find_column, key
+from worker.inputs.files.rows import Content, RawRow, ReadOptions
+from worker.inputs.files.vocabulary import TEXT_NAMES, find_column, named_column
 
+MAX_COLUMNS = 16_384  # as in Excel
+
+# The line on which a row starts, and its cells or the reason that it has none.
 TableRow = tuple[int, Cells | BadPostError]
 
 
-def read_table(rows: Iterable[TableRow], options: ReadOptions) -> Iterator[tuple[int, Content]]:
-    """Each data row, with its line. Raises `FileError` first if the text cannot be located."""
-    rows = (row for row in rows if isinstance(row[1], BadPostError) or "".join(row[1]).strip())
+def read_table(
+    rows: Iterable[TableRow], options: ReadOptions, *, ragged: bool = False
+) -> Iterator[RawRow]:
+    """Yield each row below the header. Raises `FileError` first if no column holds the text.
+
+    `ragged` is for a worksheet, where a row of any width still has each cell in the right column.
+    """
+    rows = _filled_rows(rows)
     head = _read_head(rows, options)
     readable = [(line, cells) for line, cells in head if not isinstance(cells, BadPostError)]
     if not readable:
@@ -30,75 +38,92 @@ def read_table(rows: Iterable[TableRow], options: ReadOptions) -> Iterator[tuple
             raise FileError(f"line {head[0][0]}: {head[0][1]}")
         return
     sample = [cells for _, cells in readable]
+    if ragged:
+        sample = list(zip(*zip_longest(*sample, fillvalue=""), strict=True))
     index = find_header(sample, options)
     header_line, header = (0, None) if index is None else readable[index]
-    table = _Table(header, sample, options)
+    table = _Table(header, sample, options, ragged=ragged)
     for line, cells in chain(head, rows):
         if line > header_line and not table.repeats_header(cells):
-            yield line, cells if isinstance(cells, BadPostError) else table.content(cells)
+            content = cells if isinstance(cells, BadPostError) else table.content(cells)
+            yield RawRow(line, content, table.label_column)
+
+
+def _filled_rows(rows: Iterable[TableRow]) -> Iterator[TableRow]:
+    for line, cells in rows:
+        if not isinstance(cells, BadPostError) and len(cells) > MAX_COLUMNS:
+            cause = f"the row has more than the limit of {MAX_COLUMNS:,} cells"
+            yield line, BadPostError(Reason.TOO_LONG, cause)
+        elif isinstance(cells, BadPostError) or "".join(cells).strip():
+            yield line, cells
 
 
 def _read_head(rows: Iterator[TableRow], options: ReadOptions) -> list[TableRow]:
-    """The first rows, up to one that is surely the header: a pipe may be slow to send more."""
+    """Read the first rows, but none past a sure header, as a pipe may be slow to send more."""
     head = []
-    for line, cells in rows:
+    for index, (line, cells) in enumerate(rows):
         head.append((line, cells))
-        is_header = not isinstance(cells, BadPostError) and count_names(cells, options) > 1
+        is_header = not isinstance(cells, BadPostError) and is_surely_header(index, cells, options)
         if is_header or len(head) == HEAD_LENGTH:
             break
     return head
 
 
 class _Table:
-    def __init__(self, header: Cells | None, head: Sequence[Cells], options: ReadOptions) -> None:
+    """The names of a table's columns, and which of them hold the text and the label."""
+
+    def __init__(
+        self, header: Cells | None, head: Sequence[Cells], options: ReadOptions, *, ragged: bool
+    ) -> None:
         self._header = header
         self._names = guess_names(head) if header is None else header_names(header)
-        self._unnamed = {name for n, name in enumerate(self._names, 1) if name == numbered(n)}
-        # Empty names at the end are a trailing separator, which a row need not have.
+        # Empty names at the end come from a trailing separator, which a row need not have.
         named = [n for n, cell in enumerate(header or self._names, 1) if cell.strip()]
-        self._fewest_cells = named[-1]
-        text = self._text_index(options.text_column)
+        self._widths = range(MAX_COLUMNS + 1) if ragged else range(named[-1], len(self._names) + 1)
+        text = self._text_column(options.text_column)
+        self.label_column = None
         if options.label_column is not None:
-            # Labels are looked up in `meta`, by the name or number that was asked for.
-            label = self._index(options.label_column, "--label-column")
-            self._names[label] = str(options.label_column)
-        self._unnamed.discard(self._names[text])
-        self._columns = Columns(self._names, self._names[text])
+            self.label_column = self._column(options.label_column, "--label-column")
+        self._columns = PostColumns([n for n in self._names if n != self.label_column], text)
+        self._always = {text} | {
+            name for number, name in enumerate(self._names, 1) if name != numbered_name(number)
+        }
 
     def repeats_header(self, cells: Cells | BadPostError) -> bool:
-        """Whether this is the header again, as in files that were joined."""
+        """Whether this row is the header again, as in files that were joined."""
         return cells == self._header and len(self._names) > 1
 
     def content(self, cells: Cells) -> Content:
-        if not self._fewest_cells <= len(cells) <= len(self._names):
+        """Return a row's fields. An empty cell in a column with no name is left out."""
+        if len(cells) not in self._widths:
             return BadPostError(
                 Reason.MALFORMED_ROW,
                 f"expected {len(self._names)} cells in the row and found {len(cells)}; "
                 "put a cell that holds the separator or a line break in double quotes",
             )
-        pairs = zip(self._names, chain(cells, [""] * len(self._names)), strict=False)
+        beyond = map(numbered_name, range(len(self._names) + 1, len(cells) + 1))
+        pairs = zip_longest(chain(self._names, beyond), cells, fillvalue="")
         return self._columns.fields(
-            {name: cell for name, cell in pairs if cell or name not in self._unnamed}
+            {name: cell for name, cell in pairs if cell or name in self._always}
         )
 
-    def _text_index(self, given: str | int | None) -> int:
+    def _text_column(self, given: str | int | None) -> str:
         if given is not None:
-            return self._index(given, "--text-column")
+            return self._column(given, "--text-column")
         if name := find_column(self._names, TEXT_NAMES):
-            return self._names.index(name)
+            return name
         raise FileError(
             f"found no text column: {self._describe()}; name or number it with --text-column, "
             "or give --format text if each line is a post"
         )
 
-    def _index(self, given: str | int, option: str) -> int:
-        wanted, keys = str(given).strip().lower(), list(map(key, self._names))
-        if wanted in self._names:
-            return self._names.index(wanted)
-        if key(wanted) in keys:
-            return keys.index(key(wanted))
+    def _column(self, given: str | int, option: str) -> str:
+        """The name of the column that an option gives by name or by number."""
+        wanted = str(given).strip().lower()
+        if name := named_column(self._names, wanted):
+            return name
         if wanted.isdecimal() and 1 <= int(wanted) <= len(self._names):
-            return int(wanted) - 1
+            return self._names[int(wanted) - 1]
         raise FileError(f"{option} {given!r} matches no column: {self._describe()}")
 
     def _describe(self) -> str:

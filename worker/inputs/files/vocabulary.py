@@ -19,7 +19,7 @@ def _fold(word: str) -> str:
 
 
 def key(value: Any) -> str:
-    """A name or a value without its case, spaces and punctuation: `Task 1` is `task_1`."""
+    """Reduce a name or value to what is compared, so that `Task 1` matches `task_1`."""
     word = str(value).strip()
     if len(word) > 64:  # no name, and not worth a place in the cache
         return word
@@ -69,14 +69,14 @@ _HEADER_NAMES = frozenset((*TEXT_NAMES, *LABEL_NAMES, *CATEGORY_NAMES, *TARGET_N
 
 
 def usual_names(cells: Iterable[str], *given: str | int | None) -> set[str]:
-    """Those of a row's cells that are usual column names, or among the names `given`."""
+    """Return those of a row's cells that are usual column names, or among the names `given`."""
     named = {key(name) for name in given if name is not None and not str(name).isdecimal()}
     words = (key(cell) for cell in cells if "@" not in cell)  # @USER is a mention
     return {name for name in words if name in _HEADER_NAMES or name in named}
 
 
 def find_column(names: Sequence[str], usual: Sequence[str]) -> str | None:
-    """The one column with a usual name. The first of `usual` wins; other ties are an error."""
+    """Find the one column with a usual name. `usual[0]` wins a tie; any other is an error."""
     found = [name for name in names if key(name) == usual[0]]
     found = found or [name for name in names if key(name) in usual]
     if len(found) > 1:
@@ -88,6 +88,6 @@ def find_column(names: Sequence[str], usual: Sequence[str]) -> str | None:
 
 
 def named_column(names: Iterable[str], given: str | int) -> str | None:
-    """The column with the name that was asked for. An exact match wins over a looser one."""
+    """Find the column with the name `given`. An exact match wins over a looser one."""
     matches = [name for name in names if key(name) == key(given)]
     return str(given) if str(given) in matches else next(iter(matches), None)

@@ -1,4 +1,4 @@
-"""Poll options and image descriptions, which an author writes and which are scored with the post."""
+"""Poll options and image descriptions, which are scored as part of their post."""
 
 from collections.abc import Iterable
 from typing import Any
