@@ -1,9 +1,14 @@
 """The failures that postsieve explains itself. Anything else is a bug and keeps its traceback."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args, get_origin
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 # Control characters, and the ones that reorder or break a line.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -60,6 +65,71 @@ def needs_extra(feature: str, extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as missing:
         raise MissingExtraError(f"{feature} (module {missing.name})", extra) from None
+
+
+class Problem(NamedTuple):
+    """The first thing that pydantic found wrong: at which key, what, and with which value."""
+
+    key: str
+    message: str
+    value: Any
+
+    def __str__(self) -> str:
+        return f"'{self.key}' {self.message}" if self.key else self.message
+
+
+def first_problem(invalid: "ValidationError", schema: Any = None, *, toml: bool = False) -> Problem:
+    """Describe a validation error in one line.
+
+    `schema` is the type that was validated. With it, a misspelt key is given the right spelling.
+    `toml` says that the input was TOML, which calls an object a table.
+    """
+    error = invalid.errors()[0]
+    path, keys = _follow(schema, error["loc"])
+    message = error["msg"].removeprefix("Value error, ")
+    if error["type"].startswith("union_tag"):
+        path.append("kind")
+    if error["type"] == "extra_forbidden" and keys:
+        spellings = {key.lower(): key for key in keys}
+        close = difflib.get_close_matches(path[-1].lower(), spellings, n=1)
+        hint = f"did you mean {spellings[close[0]]}?" if close else f"use {', '.join(keys)}"
+        message = f"is not a key: {hint}"
+    elif path:
+        if error["type"] in {"model_type", "dict_type"}:
+            table = f"it should be a table, as [{'.'.join(path)}]"
+            message = table if toml else "Input should be an object"
+        message = f"is wrong: {message}"
+    return Problem(".".join(path), message, error["input"])
+
+
+def _follow(schema: Any, location: tuple[int | str, ...]) -> tuple[list[str], list[str]]:
+    """Return the keys that lead to an error's location, and all the keys of its table."""
+    path: list[str] = []
+    keys: list[str] = []
+    for step in location:
+        choices = _alternatives(schema)
+        tables = [
+            each for each in choices if isinstance(each, type) and hasattr(each, "model_fields")
+        ]
+        if len(tables) > 1:  # The step is the `kind` that chose among them, and is not a key.
+            schema = next(t for t in tables if step in get_args(t.model_fields["kind"].annotation))
+            continue
+        if step != "[key]":
+            path.append(str(step))
+        if tables:
+            fields = tables[0].model_fields
+            keys, schema = list(fields), fields[step].annotation if step in fields else None
+        else:
+            items = (get_args(each)[-1] for each in choices if get_origin(each) in (list, dict))
+            schema = next(items, None)
+    return path, keys
+
+
+def _alternatives(schema: Any) -> list[Any]:
+    """Unwrap unions and `Annotated`."""
+    if get_origin(schema) in (None, list, dict):
+        return [schema]
+    return [each for argument in get_args(schema) for each in _alternatives(argument)]
 
 
 class Reason(StrEnum):

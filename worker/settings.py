@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from worker.errors import SettingsError
+from worker.errors import SettingsError, first_problem
 
 PREFIX = "POSTSIEVE_"
 DEFAULT_WEB_PORT = 6066
@@ -116,13 +116,12 @@ class Settings(BaseSettings):
         except UnicodeDecodeError:
             raise SettingsError(".env is not UTF-8 text: save it again as UTF-8") from None
         except ValidationError as invalid:
-            error = invalid.errors()[0]
-            problem = error["msg"].removeprefix("Value error, ")
-            if error["loc"]:
+            key, problem, given = first_problem(invalid)
+            if name := key.partition(".")[0]:
                 # Credentials pasted into an address are not echoed.
-                value = re.sub(r".*@|(?<=password=).*", "…", str(error["input"]))
-                value = "…" if error["loc"][0] == "token" else value
-                problem = f"{PREFIX}{str(error['loc'][0]).upper()}={value!r} is wrong: {problem}"
+                value = re.sub(r".*@|(?<=password=).*", "…", str(given))
+                value = "…" if name == "token" else value
+                problem = f"{PREFIX}{name.upper()}={value!r} {problem}"
             raise SettingsError(problem) from None
 
     @property

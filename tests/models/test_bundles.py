@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.models import toy
+from worker import Classifier
 from worker.scorers.bundle import Bundle
 
 LINEAR = toy.RECIPES["linear"]
@@ -77,14 +78,67 @@ def test_a_changed_file_is_not_loaded(old):
     assert "weights.safetensors is damaged (its checksum" in toy.refusal(classify(old))
 
 
+def edit(folder, change):
+    fields = json.loads((folder / "manifest.json").read_text())
+    change(fields)
+    (folder / "manifest.json").write_text(json.dumps(fields))
+
+
 @pytest.mark.parametrize(
     ("change", "named"),
-    [({"format_version": 3}, "upgrade postsieve"), ({"parts": {"window": 0}}, "parts.window")],
+    [
+        (lambda m: m.update(format_version=3), "upgrade postsieve"),
+        (lambda m: m["outputs"][0].update(threshold=7), "'outputs.0.threshold' is wrong"),
+        (lambda m: m["outputs"][0].update(treshold=0.9), "did you mean threshold?"),
+        (lambda m: m["outputs"][0]["calibration"].update(slop=2), "did you mean slope?"),
+        (lambda m: m.update(language=["en"]), "did you mean languages?"),
+        (lambda m: m.update(outputs=[]), "'outputs' is wrong"),
+        (lambda m: m["outputs"].reverse(), "the parent of 'TIN'"),
+        (lambda m: m["outputs"].append({"name": "HATE"}), "are named 'HATE'"),
+        (lambda m: m["outputs"][1].update(type="binary"), "has no classes"),
+        (lambda m: m["checksums"].pop("languages.csv"), "no checksum for languages.csv"),
+        (lambda m: m.update(kind="boosted"), "one or more encoders"),
+        (lambda m: m.update(kind="cbigru"), "no checksum for vocabulary.json"),
+        (lambda m: m["checksums"].update({"../model.toml": ""}), "'checksums"),
+    ],
 )
-def test_an_unusable_manifest_is_not_loaded(change, named, old):
-    manifest = old / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+def test_an_edited_manifest_gets_one_line(change, named, old):
+    edit(old, change)
     assert named in toy.refusal(classify(old))
+
+
+@pytest.mark.parametrize("kind", toy.RECIPES)
+def test_outputs_that_the_weights_do_not_have_get_one_line(bundle, kind, out):
+    shutil.copytree(bundle(kind), out)
+    edit(out, lambda m: m["outputs"].append({"name": "spam"}))
+    assert "manifest.json is damaged" in toy.refusal(classify(out))
+
+
+@pytest.mark.parametrize("kind", ["linear", "cbigru", "boosted", "fine-tuned"])
+def test_weights_that_the_outputs_do_not_name_get_one_line(bundle, kind, out):
+    shutil.copytree(bundle(kind), out)
+    edit(out, lambda m: m["outputs"].pop(1))
+    assert "manifest.json is damaged" in toy.refusal(classify(out))
+
+
+def test_a_bundle_has_its_own_language_table(bundle, labelled, out, tmp_path):
+    (tmp_path / "own.csv").write_text("word,en,cy\nbore,13,3\nda,13,3\nmorning,3,13\n")
+    toy.succeeded(toy.train(out, LINEAR + 'language_table = "own.csv"', labelled))
+    own, usual = (
+        Classifier.load(each).classify(["bore da"])[0] for each in (out, bundle("linear"))
+    )
+    assert (own.score, own.lang) == (usual.score, "cy")
+    assert usual.lang != "cy"
+    assert own.model != usual.model
+
+
+@pytest.mark.parametrize(
+    "table", ["", "word,en\nbore,high\n", "word\nbore\n", "word,en,cy\nda,3\n"]
+)
+def test_a_wrong_language_table_gets_one_line(table, labelled, out, tmp_path):
+    (tmp_path / "own.csv").write_text(table)
+    result = toy.train(out, LINEAR + 'language_table = "own.csv"', labelled)
+    assert "not a language table" in toy.refusal(result)
 
 
 def test_a_missing_bundle_does_not_hide_the_shipped_ones(out):

@@ -12,7 +12,7 @@ import redis
 from tests.models import toy
 from tests.support import eventually
 from worker import Classifier
-from worker.local.processes import free_port
+from worker.local.processes import Child, free_port
 from worker.local.redis import start_redis
 from worker.metrics import REGISTRY
 from worker.scorers.embeddings.cache import VectorCache
@@ -58,6 +58,26 @@ class Server(ExitStack):
 def server(needs_redis, tmp_path):
     with Server(tmp_path) as started:
         yield started
+
+
+@pytest.fixture
+def cluster(needs_redis, tmp_path):
+    """Two servers in cluster mode, by port, with half of the slots each."""
+    with ExitStack() as stack:
+        nodes, clients, buses = {}, [], []
+        for slots in (0, 8191), (8192, 16383):
+            port, bus = free_port(), free_port()
+            options = f"--bind 127.0.0.1 --port {port} --cluster-enabled yes --cluster-port {bus}"
+            command = ["redis-server", *options.split(), "--save", "", "--dir", str(tmp_path)]
+            command += ["--cluster-config-file", f"{port}.conf"]
+            nodes[port] = stack.enter_context(Child(command, tmp_path / f"{port}.log"))
+            nodes[port].wait_for_port(port)
+            clients.append(stack.enter_context(redis.Redis("127.0.0.1", port)))
+            clients[-1].execute_command("CLUSTER ADDSLOTSRANGE", *slots)
+            buses.append(bus)
+        clients[0].execute_command("CLUSTER MEET", "127.0.0.1", port, buses[1])
+        eventually(lambda: all(each.cluster("info")["cluster_state"] == "ok" for each in clients))
+        yield nodes
 
 
 @pytest.fixture
@@ -146,6 +166,27 @@ def test_a_hit_calls_no_encoder_and_changes_no_verdict(server, bundle, encoded):
     lives = [server.client.ttl(key) for key in server.client.scan_iter()]
     assert len(lives) == len(POSTS)
     assert all(0 < life <= 5000 for life in lives)
+
+
+def test_two_tunings_of_one_encoder_share_no_vector(server):
+    encoder, cache = CountingEncoder(), VectorCache(server.url, ttl=600, timeout=30)
+    for tuned in None, {0: b"one"}, {0: b"another"}, {0: b"one"}:
+        Embedder([encoder], "cased", cache, tuned).embed(["hello"])
+    assert encoder.seen == ["hello"] * 3
+
+
+def test_a_cluster_is_hit_on_every_node_and_its_outage_is_a_miss(cluster, caplog):
+    url = f"redis://127.0.0.1:{next(iter(cluster))}"
+    texts, encoder = [f"post {n}" for n in range(60)], CountingEncoder()
+    expected = CountingEncoder().encode(texts)
+    for count in 60, 1, 60:
+        embedder = Embedder([encoder], "cased", VectorCache(url, ttl=600, timeout=30))
+        np.testing.assert_array_equal(embedder.embed(texts[:count]), expected[:count])
+    assert (encoder.seen, caplog.text) == (texts, "")
+    assert all(redis.Redis("127.0.0.1", port).dbsize() for port in cluster)
+    for node in cluster.values():
+        node.kill()
+    np.testing.assert_array_equal(embedder.embed(texts), expected)
 
 
 def test_serving_does_not_encode_what_training_did(server, recipes, labelled, out, encoded):

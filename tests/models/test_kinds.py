@@ -60,7 +60,7 @@ def test_unknown_labels_are_not_learned_as_a_class(recipes, kind, out, tmp_path)
         row.update(category=None, target=None)
     unlabelled = [row | {"label": None} for row in toy.posts(400, seed=3) if row["category"]]
     file = toy.write(tmp_path / "partly.jsonl", rows + unlabelled)
-    toy.succeeded(toy.train(out, recipes[kind], file))
+    toy.succeeded(toy.train(out, recipes[kind].replace("= 20,", "= 35,"), file))
     verdicts = Classifier.load(out).classify(UNSEEN)
     for field in "label", "category", "target":
         assert toy.share_right(verdicts, UNSEEN, field) >= 0.9, field

@@ -33,7 +33,7 @@ from worker.settings import Settings
         ("[queues.a]\ntopic = 'posts.dead'", "POSTSIEVE_DEAD_TOPIC"),
         ("[queues.a]\n[queues.b]\ntopic = 'posts.flagged.a'", "'queues.b' .*queues.a"),
         ("[terms]\ndeny = 'word'", "'terms.deny' is wrong: .*list"),
-        ("[terms]\ndeny = ['ok', '...']", "'terms.deny' is wrong: '...' has no word"),
+        ("[terms]\ndeny = ['ok', '...']", "'terms.deny.1' is wrong: '...' has no word"),
         ("[terms]\nallow = ['idiot*']", "whole words"),
         ("[harms]\nflags = { spam = 0.5 }", "'harms.flags' is not a key: did you mean flag"),
         ("[harms]\nflag = { spam = 50 }", "'harms.flag.spam' is wrong: .* 1"),

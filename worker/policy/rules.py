@@ -1,6 +1,5 @@
 """Read and write the policy file. `schemas/policy.schema.json` is generated from `Rules`."""
 
-import difflib
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,9 +7,8 @@ from typing import Annotated, Any, Literal
 
 import tomli_w
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic_core import ErrorDetails
 
-from worker.errors import SettingsError
+from worker.errors import SettingsError, first_problem
 from worker.policy.spelling import words
 from worker.records import Category, QueueReason, language_tag
 from worker.settings import Topic
@@ -157,7 +155,7 @@ def read_rules(path: Path | None) -> Rules:
     try:
         return Rules.model_validate({"name": path.stem, **fields})
     except ValidationError as invalid:
-        raise SettingsError(f"{path}: {_explained(invalid.errors()[0])}") from None
+        raise SettingsError(f"{path}: {first_problem(invalid, Rules, toml=True)}") from None
 
 
 def as_toml(rules: Rules, comments: Iterable[str], *, named: bool) -> str:
@@ -165,25 +163,3 @@ def as_toml(rules: Rules, comments: Iterable[str], *, named: bool) -> str:
     fields = rules.model_dump(exclude_defaults=True, exclude=set() if named else {"name"})
     heading = "".join(f"# {comment}\n" for comment in comments)
     return heading + tomli_w.dumps({"format_version": FORMAT_VERSION, **fields})
-
-
-def _explained(error: ErrorDetails) -> str:
-    parts = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
-    key = ".".join(parts)
-    if error["type"] == "extra_forbidden":
-        keys = _keys_under(parts[:-1])
-        close = difflib.get_close_matches(parts[-1].lower(), keys, n=1)
-        hint = f"did you mean {keys[close[0]]}?" if close else f"use {', '.join(keys.values())}"
-        return f"'{key}' is not a key: {hint}"
-    if error["type"] in {"model_type", "dict_type"}:
-        return f"'{key}' is wrong: it should be a table, as [{key}]"
-    return f"'{key}' is wrong: {error['msg'].removeprefix('Value error, ')}"
-
-
-def _keys_under(path: list[str]) -> dict[str, str]:
-    table: Any = Rules
-    if len(path) == 1:
-        table = Rules.model_fields[path[0]].annotation
-    elif path:
-        table = Queue if path[0] == "queues" else Levels
-    return {key.lower(): key for key in table.model_fields}

@@ -6,6 +6,7 @@ from worker.scorers.cascade import Cascade
 from worker.scorers.cbigru import CBiGRUScorer
 from worker.scorers.device import choose_device
 from worker.scorers.linear import LinearScorer
+from worker.scorers.outputs import output_width
 from worker.scorers.scored import Scorer
 from worker.settings import Settings
 
@@ -26,6 +27,7 @@ def load_scorer(bundle: Bundle, settings: Settings) -> Scorer:
         if not bundle.manifest.first_stage:
             return Boosted(bundle, settings).alone()
         first = bundle.first_stage()
+        bundle.check_width(output_width(first.manifest.outputs))
         second = Boosted(bundle, settings).after
         return Cascade(load_scorer(first, settings), first.manifest, second, bundle.manifest)
 

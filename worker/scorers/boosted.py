@@ -27,6 +27,8 @@ class Boosted:
             or not (position and manifest.first_stage)
         }
         self._boosters = [lightgbm.Booster(model_str=bundle.read(name).decode()) for name in files]
+        if not manifest.first_stage:
+            bundle.check_width(sum(each.num_model_per_iteration() for each in self._boosters))
         self._leaders = leading_columns(list(files.values()))
         self._columns = column_numbers(list(files.values()), manifest.outputs)
         tuned = {

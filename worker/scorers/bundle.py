@@ -19,9 +19,10 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from worker.errors import ModelError
+from worker.errors import ModelError, first_problem
 from worker.scorers.manifest import FORMAT_VERSION, MANIFEST, WEIGHTS, Manifest
 from worker.scorers.migration import migrate
+from worker.scorers.outputs import output_width
 
 Weights = Mapping[str, NDArray[np.float32]]
 
@@ -71,9 +72,7 @@ class Bundle:
                 f"or --model to a folder written by postsieve train, or to {' or '.join(shipped)}"
             ) from None
         except ValidationError as invalid:
-            first = invalid.errors()[0]
-            where = ".".join(map(str, first["loc"]))
-            raise _damaged(folder / MANIFEST, f"{where}: {first['msg']}") from None
+            raise _damaged(folder / MANIFEST, str(first_problem(invalid, Manifest))) from None
         except (ValueError, KeyError, TypeError):
             raise _damaged(folder / MANIFEST, "it is not a bundle's manifest") from None
         paths = {name: folder / name for name in manifest.checksums} | moved
@@ -128,6 +127,12 @@ class Bundle:
         if _sha256(content) != self.manifest.checksums[name]:
             raise _damaged(path, "its checksum is not the manifest's")
         return content
+
+    def check_width(self, logits: int) -> None:
+        """Raise `ModelError` unless the manifest names as many columns as the model has logits."""
+        if logits != (named := output_width(self.manifest.outputs)):
+            cause = f"its outputs need {named} logits, and the model gives {logits}"
+            raise _damaged(self.folder / MANIFEST, cause)
 
     def weights(self) -> Weights:
         stored = safetensors.numpy.load(self.read(WEIGHTS))

@@ -41,8 +41,9 @@ class LinearScorer:
 
     @classmethod
     def load(cls, bundle: Bundle) -> Self:
-        manifest = bundle.manifest
-        return cls(bundle.weights(), manifest.preprocessing, manifest.parts, manifest.outputs)
+        manifest, weights = bundle.manifest, bundle.weights()
+        bundle.check_width(len(weights.get("bias", ())))
+        return cls(weights, manifest.preprocessing, manifest.parts, manifest.outputs)
 
     def score(self, texts: Sequence[str]) -> Scored:
         words = read_words(texts, self._preprocessing)

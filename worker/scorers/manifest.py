@@ -15,6 +15,8 @@ FORMAT_VERSION = 2
 MANIFEST, LANGUAGES = "manifest.json", "languages.csv"
 WEIGHTS, VOCABULARY = "weights.safetensors", "vocabulary.json"
 
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+
 
 def booster_file(position: int) -> str:
     """Name the LightGBM model of the output at this position in the manifest."""
@@ -80,7 +82,9 @@ class Manifest(Section):
     validation_f1: float | None = Field(description="Macro-F1 on held-out rows, at the threshold.")
     sources: list[DataSource]
     recipe: dict[str, Any] = Field(description="The recipe as it was run; for the record only.")
-    checksums: dict[str, str] = Field(default_factory=dict, description="SHA-256, by file name.")
+    checksums: dict[FileName, str] = Field(
+        default_factory=dict, description="SHA-256, by file name."
+    )
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
@@ -89,6 +93,10 @@ class Manifest(Section):
             raise ValueError("a transformer model has exactly one Hugging Face encoder")
         if self.kind == "boosted" and not kinds:
             raise ValueError("a boosted model has one or more encoders")
+        if self.first_stage and self.kind != "boosted":
+            raise ValueError("only a boosted model has a first stage")
+        if self.hof_labels and len(self.outputs) > 1:
+            raise ValueError("an adopted classifier has one output")
         return self
 
     @property

@@ -74,8 +74,9 @@ def load_transformer(bundle: Bundle, settings: Settings) -> PassageScorer:
 
 def fine_tuned(bundle: Bundle, device: str = "cpu") -> FineTuned:
     """Load a bundle's network, with any adapters merged into the encoder."""
-    network = FineTuned(encoder_of(bundle), output_width(bundle.manifest.outputs), device)
     weights = safetensors.torch.load(bundle.read(WEIGHTS))
+    bundle.check_width(len(weights["head.bias"]))
+    network = FineTuned(encoder_of(bundle), output_width(bundle.manifest.outputs), device)
     apply_tuning(network.encoder.model, weights)
     network.head.load_state_dict({name: weights[f"head.{name}"] for name in ("weight", "bias")})
     return network

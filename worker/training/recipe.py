@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from worker.errors import SettingsError
+from worker.errors import SettingsError, first_problem
 from worker.records import CATEGORIES, Category, Label
 from worker.scorers.bundle import SHIPPED
 from worker.scorers.cbigru.shape import Shape
@@ -210,9 +210,7 @@ def read_recipe(name: str) -> Recipe:
             f"no recipe '{name}' ({error.strerror}): give a TOML file, or {', '.join(built_in)}"
         ) from None
     except ValidationError as invalid:
-        first = invalid.errors()[0]
-        key = ".".join(map(str, first["loc"][1:])) or "kind"
-        raise SettingsError(f"{path}: '{key}' is wrong: {first['msg']}") from None
+        raise SettingsError(f"{path}: {first_problem(invalid, Recipe, toml=True)}") from None
     except ValueError as error:
         raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
     for source in recipe.sources:

@@ -124,7 +124,7 @@ def _language_table(recipe: Recipe, base: Bundle | None) -> bytes:
         return (base or Bundle.open("default")).read(LANGUAGES)
     try:
         table = path.read_bytes()
-        LanguageDetector(table)
+        LanguageDetector(table, recipe.preprocessing).detect(["good morning"])
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not a language table"
         raise FileError(

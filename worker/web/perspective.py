@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from worker.errors import BadPostError, Reason, printable
+from worker.errors import BadPostError, Reason, first_problem, printable
 from worker.inputs.records.decoding import decode_json
 from worker.records import Post, Verdict
 from worker.web.batcher import Batcher
@@ -82,9 +82,8 @@ def _read(body: bytes) -> tuple[_Request, Post]:
             raise _invalid(f"Comment text too long: {error}", "COMMENT_TOO_LONG") from None
         raise _invalid(f"Invalid JSON payload received: {error}") from None
     except ValidationError as invalid:
-        first = invalid.errors()[0]
-        where = printable(".".join(map(str, first["loc"]))) or "the body"
-        problem = "Input should be an object" if first["type"] == "model_type" else first["msg"]
+        key, problem, _ = first_problem(invalid)
+        where, problem = printable(key) or "the body", problem.removeprefix("is wrong: ")
         raise _invalid(f"Invalid value at {where}: {problem}") from None
 
 

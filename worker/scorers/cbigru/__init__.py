@@ -65,9 +65,11 @@ class CBiGRUScorer:
 
     @classmethod
     def load(cls, bundle: Bundle, settings: Settings) -> Self:
+        tokens, weights = read_tokens(bundle), bundle.weights()
+        bundle.check_width(len(weights["output.bias"]))
         return cls(
-            read_tokens(bundle),
-            bundle.weights(),
+            tokens,
+            weights,
             bundle.manifest.preprocessing,
             bundle.manifest.parts,
             bundle.manifest.outputs,
