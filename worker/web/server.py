@@ -7,12 +7,15 @@ import socket
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
+from typing import cast
 
 from aiohttp import web
 from prometheus_client import disable_created_metrics
 
 from worker.errors import SettingsError
 from worker.settings import DEFAULT_WEB_PORT, Settings
+from worker.web.connections import Connections
 from worker.web.guard import is_loopback
 from worker.web.routes import Routes
 from worker.web.service import Service
@@ -22,10 +25,11 @@ log = logging.getLogger(__name__)
 # aiohttp quotes the requests that it cannot parse, with their tokens and posts.
 _SILENT = logging.Logger("aiohttp", logging.CRITICAL + 1)
 _DRAIN_SECONDS = 15
+_BACKLOG, _ACCEPTED_AT_ONCE = 1024, 16
 
 
 def listen(settings: Settings) -> socket.socket:
-    """If no port is set and the default is taken, as by another worker, any free one will do."""
+    """Open the listening socket. If no port is set and the default is taken, use any free one."""
     host, port = settings.web_host, settings.web_port
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     address = host, DEFAULT_WEB_PORT if port is None else port
@@ -42,7 +46,11 @@ def listen(settings: Settings) -> socket.socket:
 
 
 class Server:
-    """Has its own event loop, so probes answer while the model loads or Faust's loop is stuck."""
+    """The HTTP server, which starts at once.
+
+    It has its own thread and event loop, so probes are answered while the model loads and when
+    Faust's loop is stuck.
+    """
 
     def __init__(self, service: Service, listener: socket.socket) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -55,6 +63,7 @@ class Server:
         self._thread.start()
 
     def announce(self) -> None:
+        """Log the address, and anything about it that the user may not expect."""
         settings = self._service.settings
         if settings.web_port is None and self._port != DEFAULT_WEB_PORT:
             log.warning("port %d is taken, so HTTP is on port %d", DEFAULT_WEB_PORT, self._port)
@@ -63,12 +72,14 @@ class Server:
         log.info("serving %s", self.url)
 
     def stop(self) -> None:
-        """Blocks while the requests in hand are answered."""
+        """Stop serving. This blocks until the requests in hand have been answered."""
         if not self._stopping.done():
             self._stopping.set_result(None)
         self._thread.join()
 
     async def _serve(self, app: web.Application, listener: socket.socket) -> None:
+        connections = Connections()
+        app.middlewares.insert(0, connections.note_use)
         runner = web.AppRunner(
             app,
             access_log=None,
@@ -79,11 +90,18 @@ class Server:
             shutdown_timeout=1,
         )
         await runner.setup()
-        await web.SockSite(runner, listener, backlog=1024).start()
+        accept = partial(connections.accept, cast(web.Server, runner.server))
+        # asyncio accepts `backlog` connections before it lets any be closed to make room. So it is
+        # given a small number, and the kernel's queue is lengthened afterwards.
+        accepting = await asyncio.get_running_loop().create_server(
+            accept, sock=listener, backlog=_ACCEPTED_AT_ONCE
+        )
+        listener.listen(_BACKLOG)
         recording = asyncio.create_task(self._service.activity.record_history())
         await asyncio.wrap_future(self._stopping)
         recording.cancel()
         # aiohttp's own shutdown stops reading, so a body that is on its way would never arrive.
         with suppress(TimeoutError):
             await asyncio.wait_for(self._service.drain(), _DRAIN_SECONDS)
+        accepting.close()
         await runner.cleanup()
