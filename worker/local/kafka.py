@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Self
 
 import jgo
+from filelock import FileLock
+from jgo.constants import default_jgo_cache
 
 from worker.errors import BrokerError
 from worker.local.processes import LOOPBACK, Child, free_port, is_listening
@@ -36,7 +38,7 @@ _ONE_NODE = {
 
 
 class LocalKafka:
-    """Keeps its data in `folder`. `listeners` adds ports, by security protocol."""
+    """A broker that keeps its data in `folder`. `listeners` adds ports, by security protocol."""
 
     def __init__(
         self,
@@ -84,7 +86,7 @@ class LocalKafka:
         return self._config.with_name("kafka.log")
 
     def start(self) -> None:
-        """Start it, or start it again on the same data."""
+        """Start the broker, or restart it on the same data, and wait until it listens."""
         self.child = Child([*java_command(), "kafka.Kafka", self._config], self._log)
         try:
             self.child.wait_for_port(self._port)
@@ -95,7 +97,7 @@ class LocalKafka:
 
 @cache
 def java_command() -> tuple[str, ...]:
-    """Java with Kafka on its class path. The jars are fetched once, into jgo's cache."""
+    """Return the command for Java with Kafka on its class path. The jars are fetched once."""
     java = shutil.which("java")
     banner = (
         subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
@@ -108,7 +110,9 @@ def java_command() -> tuple[str, ...]:
         )
     log.info("finding Apache Kafka %s; the first time, some 45 MB are downloaded", VERSION)
     try:
-        jars = jgo.build(_JARS).all_jars
+        # jgo has no lock of its own, and a second process would take half-written files as whole.
+        with FileLock(default_jgo_cache() / "postsieve.lock"):
+            jars = jgo.build(_JARS).all_jars
     except (OSError, RuntimeError) as error:
         raise BrokerError(
             f"cannot fetch Apache Kafka from Maven Central ({type(error).__name__}): "
