@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
+from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -20,7 +21,8 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, OffsetAndMetadata, errors
+from kafka import TopicPartition as KafkaPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from worker.local.workers import start_worker, web_url
@@ -115,11 +117,32 @@ class Pipeline(ExitStack):
             topic: {"num_partitions": self.settings.partitions, "configs": configs.get(role, {})}
             for role, topic in zip(_ROLES, self.settings.topics, strict=True)
         }
-        with closing(
-            KafkaAdminClient(bootstrap_servers=self._client["bootstrap.servers"])
-        ) as admin:
+        with self.admin() as admin:
             admin.create_topics(topics, wait_for_metadata=True)
         return self
+
+    def admin(self):
+        return KafkaAdminClient(bootstrap_servers=self._client["bootstrap.servers"])
+
+    def recreate(self, topic):
+        """Delete a topic, and make an empty one of the same name."""
+        with self.admin() as admin:
+            admin.delete_topics([topic])
+            eventually(lambda: topic not in admin.list_topics())
+            shape = {"num_partitions": self.settings.partitions}
+            admin.create_topics({topic: shape}, wait_for_metadata=True)
+
+    def set_offset(self, offset, metadata="", *, group=None, topic=None, partition=0):
+        """Commit an offset for a group that has no members: by default the workers' own."""
+        tp = KafkaPartition(topic or self.settings.raw_topic, partition)
+        offsets = {tp: OffsetAndMetadata(offset, metadata, -1)}
+
+        def accepted():
+            with self.admin() as admin, suppress(errors.CoordinatorNotAvailableError):
+                answers = admin.alter_group_offsets(group or self.settings.group, offsets)
+                return answers[tp] is errors.NoError
+
+        eventually(accepted)
 
     def producer(self, **options):
         limits = {"message.max.bytes": 100 << 20, "enable.idempotence": True}
@@ -145,6 +168,13 @@ class Pipeline(ExitStack):
         log = self.folder / f"worker-{self.settings.group}-{len(self.workers)}.log"
         worker = start_worker(Settings(**self.given | settings), log, app=app, options=options)
         self.workers.append(self.enter_context(worker))
+        return worker
+
+    def join(self, **options):
+        """Start a worker, and wait until it has its partitions."""
+        worker = self.start(**options)
+        eventually(lambda: "reading partitions" in worker.output() or not worker.running)
+        assert worker.running, worker.output()
         return worker
 
     def run(self, *arguments, stdin=None, **settings):
@@ -185,6 +215,10 @@ class Pipeline(ExitStack):
     def verdicts(self, topic=None):
         records = self.records(topic or self.settings.labelled_topic)
         return [json.loads(record.value()) for record in records]
+
+    def ids(self, topic=None):
+        """How many verdicts each post of `numbered_posts` has."""
+        return Counter(int(verdict["id"]) for verdict in self.verdicts(topic))
 
     def dead_letters(self):
         return list(self.records(self.settings.dead_topic))

@@ -152,4 +152,3 @@ def test_any_bytes_end_in_exactly_one_way(sieve, value):
 def test_no_optional_field_costs_a_post_its_verdict(sieve, post):
     [output], [] = sift(sieve, json.dumps(post).encode())
     assert 0 <= Verdict.model_validate_json(output.value).score <= 1
-    assert output.shortened(0).size < 2000

@@ -54,7 +54,7 @@ Topic = Annotated[str, AfterValidator(_check_topic)]
 
 
 class Settings(BaseSettings):
-    """docs/settings.md describes each field."""
+    """The settings of every command. docs/settings.md describes each field."""
 
     model_config = SettingsConfigDict(
         env_prefix=PREFIX,
@@ -74,6 +74,7 @@ class Settings(BaseSettings):
     review_topic: Topic = "posts.review"
     dead_topic: Topic = "posts.dead"
     partitions: int = Field(6, ge=1)
+    max_request_bytes: int | None = Field(None, ge=16_384)
 
     model: str = "default"
     policy: Path | None = None
@@ -130,13 +131,18 @@ class Settings(BaseSettings):
 
     @property
     def topics(self) -> list[str]:
-        """The raw topic first."""
-        return list(dict.fromkeys([*self._busy_topics, self.review_topic]))
+        """The standard topics, with the raw topic first."""
+        return list(dict.fromkeys([*self._required_topics, self.review_topic]))
 
     @property
-    def _busy_topics(self) -> list[str]:
-        """The review topic is idle unless a policy uses it, and is checked then."""
+    def _required_topics(self) -> list[str]:
+        """The topics that every worker uses. The review topic is checked by the policy."""
         return [self.raw_topic, self.labelled_topic, self.flagged_topic, self.dead_topic]
+
+    @property
+    def replay_topic(self) -> str:
+        """The topic in which `postsieve replay` keeps its progress."""
+        return f"{self.dead_topic}.replayed"
 
     @property
     def uses_sasl(self) -> bool:
@@ -159,7 +165,7 @@ class Settings(BaseSettings):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if len(set(self._busy_topics)) < len(self._busy_topics):
+        if len(set(self._required_topics)) < len(self._required_topics):
             raise ValueError(f"two {PREFIX}*_TOPIC settings name one topic: give each its own")
         if self.uses_sasl and not (self.sasl_username and self.sasl_password):
             raise ValueError(f"SASL needs a login: set {PREFIX}SASL_USERNAME and _SASL_PASSWORD")
@@ -173,7 +179,10 @@ class Settings(BaseSettings):
 
 
 def _refuse_misspellings() -> None:
-    """Other unknown names pass: Kubernetes sets `POSTSIEVE_PORT` and more for a Service."""
+    """Raise `SettingsError` for a variable whose name is close to a setting's.
+
+    Other unknown names are allowed, since Kubernetes sets `POSTSIEVE_PORT` and more for a Service.
+    """
     known = [name.upper() for name in Settings.model_fields]
     for variable in [*os.environ, *dotenv_values(".env", encoding="utf-8-sig")]:
         name = variable.upper().removeprefix(PREFIX)

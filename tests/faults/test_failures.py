@@ -6,17 +6,9 @@ from confluent_kafka import Consumer
 
 from tests.faults import POISON, SABOTEUR
 from tests.support import Pipeline, eventually, numbered_posts
+from worker.broker.admin import check_group
 from worker.local.kafka import LocalKafka
-
-
-def ids(verdicts):
-    return Counter(int(verdict["id"]) for verdict in verdicts)
-
-
-def started(pipeline, **options):
-    worker = pipeline.start(**options)
-    eventually(lambda: "reading partitions" in worker.output())
-    return worker
+from worker.settings import Settings
 
 
 def test_sigterm_drains_commits_and_exits_0_with_no_duplicate(pipeline):
@@ -30,7 +22,7 @@ def test_sigterm_drains_commits_and_exits_0_with_no_duplicate(pipeline):
     assert "ERROR" not in worker.output()
     p.start()
     p.drain()
-    assert ids(p.verdicts()) == Counter(range(60_000))
+    assert p.ids() == Counter(range(60_000))
 
 
 def test_workers_that_join_and_leave_cause_no_duplicate(pipeline):
@@ -42,17 +34,17 @@ def test_workers_that_join_and_leave_cause_no_duplicate(pipeline):
         sent += 200
         return check()
 
-    first, second = started(p), p.start()
+    first, second = p.join(), p.start()
     eventually(lambda: flowing(lambda: "reading partitions" in second.output()))
     second.process.terminate()
     eventually(lambda: flowing(lambda: first.output().count("partitions [0, 1, 2]") == 2))
     p.drain()
-    assert ids(p.verdicts()) == Counter(range(sent))
+    assert p.ids() == Counter(range(sent))
 
 
 def test_sigterm_in_the_middle_of_a_rebalance_exits_0(pipeline):
     p = pipeline(session_timeout=12).make_topics()
-    worker, frozen = started(p), started(p)
+    worker, frozen = p.join(), p.join()
     eventually(lambda: worker.output().count("reading partitions") == 2)
     frozen.process.send_signal(signal.SIGSTOP)
     # A member that joins makes the others wait, revoked, for the frozen one.
@@ -64,12 +56,23 @@ def test_sigterm_in_the_middle_of_a_rebalance_exits_0(pipeline):
     assert "Traceback" not in worker.output()
 
 
+def test_a_shadow_worker_in_the_production_group_refuses_to_start(pipeline):
+    p = pipeline().make_topics()
+    production = p.join()
+    shadow = p.start(labelled_topic=f"{p.settings.group}.shadow")
+    assert shadow.process.wait(120) == 1
+    assert "give a shadow run its own POSTSIEVE_GROUP" in shadow.last_words()
+    assert production.output().count("reading partitions") == 1
+    with p.admin() as admin:  # A worker that reads another topic takes nothing away.
+        check_group(admin, Settings(group=p.settings.group))
+
+
 def test_a_post_that_makes_the_model_raise_dies_alone_and_is_not_logged(pipeline):
     p = pipeline().make_topics()
     p.send([*numbered_posts(50), {"text": f"secret {POISON}"}, *numbered_posts(50, start=50)])
     worker = p.start(app=SABOTEUR)
     p.drain()
-    assert ids(p.verdicts()) == Counter(range(100))
+    assert p.ids() == Counter(range(100))
     [letter] = p.dead_letters()
     assert dict(letter.headers())["postsieve.reason"] == b"model_error"
     assert b"secret" not in b"".join(value for _, value in letter.headers())
@@ -78,7 +81,7 @@ def test_a_post_that_makes_the_model_raise_dies_alone_and_is_not_logged(pipeline
 
 def test_a_model_that_fails_on_its_first_batch_stops_the_worker_and_nothing_is_skipped(pipeline):
     p = pipeline().make_topics()
-    worker = started(p, app=SABOTEUR)
+    worker = p.join(app=SABOTEUR)
     (p.folder / "model-broken").touch()
     p.send(numbered_posts(500))
     assert worker.process.wait(120) == 1
@@ -86,7 +89,7 @@ def test_a_model_that_fails_on_its_first_batch_stops_the_worker_and_nothing_is_s
     assert (p.committed(), p.verdicts(), p.dead_letters()) == (0, [], [])
     p.start()
     p.drain()
-    assert ids(p.verdicts()) == Counter(range(500))
+    assert p.ids() == Counter(range(500))
 
 
 def test_a_model_call_longer_than_the_session_timeout_costs_no_rebalance(pipeline):
@@ -97,11 +100,11 @@ def test_a_model_call_longer_than_the_session_timeout_costs_no_rebalance(pipelin
     p.drain()
     assert not (p.folder / "model-slow").exists()
     assert worker.output().count("reading partitions") == 1
-    assert ids(p.verdicts()) == Counter(range(500))
+    assert p.ids() == Counter(range(500))
 
 
 def test_a_worker_with_lag_and_no_progress_exits_but_an_idle_one_stays(pipeline):
-    idle = started(pipeline(stall_timeout=8).make_topics())
+    idle = pipeline(stall_timeout=8).make_topics().join()
     p = pipeline(stall_timeout=10).make_topics()
     (p.folder / "model-slow").write_text("600")
     p.send(numbered_posts(10))
@@ -114,7 +117,7 @@ def test_a_worker_with_lag_and_no_progress_exits_but_an_idle_one_stays(pipeline)
 
 def test_a_broker_that_stays_silent_stops_the_worker(needs_java, tmp_path):
     with LocalKafka(tmp_path) as kafka, Pipeline(kafka.address, tmp_path, stall_timeout=8) as p:
-        worker = started(p)
+        worker = p.join()
         kafka.child.process.send_signal(signal.SIGSTOP)
         assert worker.process.wait(120) == 1
         assert "no progress" in worker.last_words()

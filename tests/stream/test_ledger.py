@@ -9,7 +9,7 @@ from worker.stream.ledger import Chunk, Ledger
 def test_offsets_never_pass_a_chunk_that_is_unconfirmed(order):
     ledger, chunks = Ledger(), [Chunk(ends={"p": 10 * (n + 1)}) for n in range(6)]
     for chunk in chunks:
-        ledger.enter(chunk)
+        ledger.add(chunk)
     for count, number in enumerate(order, 1):
         ledger.confirm(chunks[number])
         first_open = min(order[count:], default=6)
@@ -18,11 +18,11 @@ def test_offsets_never_pass_a_chunk_that_is_unconfirmed(order):
 
 def test_a_chunk_confirmed_during_a_commit_is_still_to_be_committed():
     ledger, first, second = Ledger(), Chunk(ends={"p": 1, "q": 1}), Chunk(ends={"p": 2})
-    ledger.enter(first)
-    ledger.enter(second)
+    ledger.add(first)
+    ledger.add(second)
     ledger.confirm(first)
     committing = dict(ledger.committable)
     ledger.confirm(second)
-    ledger.discharge(committing)
+    ledger.forget(committing)
     assert ledger.committable == {"p": 2}
-    assert not ledger.settled
+    assert not ledger.is_empty

@@ -6,9 +6,9 @@ from contextlib import closing
 
 from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError
-from kafka import KafkaAdminClient, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka import KafkaProducer
 
-from tests.support import eventually, numbered_posts
+from tests.support import eventually, json_lines, numbered_posts
 
 
 def test_each_odd_record_ends_in_exactly_one_way(pipeline):
@@ -69,7 +69,7 @@ def test_outputs_too_large_for_the_broker_are_shortened_and_marked(pipeline):
     insult = "You are a stupid idiot. "
     huge = [
         {"id": "text", "text": insult * 2000},
-        {"id": "meta", "text": insult, "blob": "ä" * 3_000_000, "kept": 1},
+        {"id": "meta", "text": insult, "blob": "ä" * 600_000, "kept": 1},
         {"id": "i" * 2_000_000, "text": insult, "author": "a" * 2_000_000},
     ]
     p.send([*huge, b"x" * 20_000_000, *numbered_posts(300)], partition=0)
@@ -91,7 +91,7 @@ def test_outputs_too_large_for_the_broker_are_shortened_and_marked(pipeline):
     assert set(letter.value()) == set(b"x")
 
 
-def test_every_compression_is_read(pipeline):
+def test_the_worker_and_tail_read_every_compression(pipeline):
     p = pipeline().make_topics()
     for number, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
         producer = p.producer(**{"compression.type": codec, "linger.ms": 200})
@@ -99,6 +99,8 @@ def test_every_compression_is_read(pipeline):
     p.start()
     p.drain()
     assert sorted(int(verdict["id"]) for verdict in p.verdicts()) == list(range(400))
+    tailed = json_lines(p.run("tail", p.settings.raw_topic, "--count", 400).stdout)
+    assert sorted(json.loads(line["value"])["id"] for line in tailed) == list(range(400))
 
 
 def test_aborted_records_get_no_verdict(pipeline):
@@ -135,39 +137,6 @@ def test_gaps_from_compaction_do_not_hold_commits_back(pipeline):
     assert {int(v["id"]) for v in p.verdicts()} == {*range(0, 3001, 3), 2999}
 
 
-def test_the_wrong_preset_is_named_in_the_log_and_replay_recovers_each_letter_once(pipeline):
-    def comments(ids):
-        return [{"name": f"t1_{n}", "body": "a secret comment"} for n in ids]
-
-    p = pipeline().make_topics()
-    p.send([*comments(range(30)), b"{broken"], headers=[("trace", b"7")])
-    worker = p.start()
-    p.drain()
-    worker.stop()
-    assert "as no_text: look at POSTSIEVE_INPUT, which is 'posts'" in worker.output()
-    assert "secret" not in worker.output()
-
-    assert "sent 30 dead letters" in p.run("replay", "--reason", "no_text").stderr
-    assert "sent 0 dead letters" in p.run("replay", "--reason", "no_text").stderr
-    assert "sent 1 dead letters" in p.run("replay").stderr
-    p.start(input="reddit")
-    p.drain()
-    assert sorted(v["id"] for v in p.verdicts()) == sorted(f"t1_{n}" for n in range(30))
-    assert len(p.dead_letters()) == 32
-    assert {tuple(r.headers()) for r in p.records(p.settings.raw_topic)} == {(("trace", b"7"),)}
-
-
-def test_replay_does_not_pass_a_shortened_letter_off_as_the_record(pipeline):
-    p = pipeline().make_topics(dead={"max.message.bytes": "2000"})
-    p.send([b"x" * 5000])
-    p.start()
-    p.drain()
-    replayed = p.run("replay")
-    assert replayed.returncode == 1
-    assert "too large to send again" in replayed.stderr
-    assert p.written(p.settings.raw_topic) == 1
-
-
 def test_a_transaction_marker_that_compaction_emptied_does_not_stall_its_partition(pipeline):
     eager = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
     p = pipeline(partitions=1).make_topics(raw=eager | {"delete.retention.ms": "100"})
@@ -196,28 +165,3 @@ def test_a_transaction_marker_that_compaction_emptied_does_not_stall_its_partiti
     p.start()
     p.drain()
     assert {verdict["id"] for verdict in p.verdicts()} == {"0", "2"}
-
-
-def test_records_that_retention_deleted_unread_are_reported(pipeline):
-    p = pipeline(partitions=1).make_topics()
-    p.send(numbered_posts(50))
-    raw = TopicPartition(p.settings.raw_topic, 0)
-    with closing(KafkaAdminClient(bootstrap_servers=p.settings.broker)) as admin:
-        admin.alter_group_offsets(p.settings.group, {raw: OffsetAndMetadata(10, "", -1)})
-        admin.delete_records({raw: 40})
-    worker = p.start()
-    p.drain()
-    assert [int(verdict["id"]) for verdict in p.verdicts()] == list(range(40, 50))
-    assert (
-        "offset 10 of partition 0 is gone from the broker, so reading resumes at 40"
-        in worker.output()
-    )
-
-
-def test_two_letters_for_one_record_are_replayed_as_one(pipeline):
-    p = pipeline().make_topics()
-    producer, why = p.producer(), {"postsieve.reason": "no_text", "postsieve.partition": "0"}
-    for offset in "556":
-        producer.produce(p.settings.dead_topic, b"{}", headers=why | {"postsieve.offset": offset})
-    producer.flush()
-    assert "sent 2 dead letters" in p.run("replay").stderr

@@ -1,1 +1,5 @@
-"""Kafka outside the stream, through kafka-python: credentials, topics, send, tail and replay."""
+"""Everything that talks to Kafka outside the stream, through kafka-python.
+
+`connection` makes clients, and `admin` makes topics and asks the cluster about itself. `sending`,
+`reading` and `replay` do the work of the commands `send`, `tail` and `replay`.
+"""

@@ -1,33 +1,40 @@
-"""How every client connects, and what its failures mean to a user."""
+"""Connect Kafka clients, and explain their failures in terms of postsieve's settings."""
 
 import logging
-import re
 import ssl
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 from threading import Thread
 from typing import Any, TypeVar
 
 from kafka import errors
+from kafka.net.compat import KafkaNetClient
+from kafka.net.connection import KafkaConnection
+from kafka.net.manager import KafkaConnectionManager
+from kafka.net.selector import NetworkSelector
 
 from worker.errors import BrokerError, SettingsError
 from worker.settings import Settings
 
 Client = TypeVar("Client")
 
-# A short first try finds out quickly what waiting will not cure.
-_BOOTSTRAP_SECONDS = (0.4, 8)
+_BOOTSTRAP_MS = 8000
 _LOGIN_REFUSED = errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError
+# The embedded broker garbles the negotiation of any later version.
+_EMBEDDED_BROKER_VERSION = 2, 3
 
 
 def connection_options(settings: Settings) -> dict[str, Any]:
-    """Keyword arguments that kafka-python and aiokafka both take."""
+    """Return the keyword arguments that kafka-python's and aiokafka's clients all take."""
     options: dict[str, Any] = {
         "bootstrap_servers": settings.servers,
         "client_id": "postsieve",
         "security_protocol": settings.security_protocol,
+        # Azure Event Hubs may take 20 s to answer, and silently drops a connection idle for 240 s.
+        "request_timeout_ms": 30_000,
+        "connections_max_idle_ms": 180_000,
     }
     if settings.uses_tls:
         options["ssl_context"] = _tls_context(settings)
@@ -40,80 +47,115 @@ def connection_options(settings: Settings) -> dict[str, Any]:
 
 @contextmanager
 def connected(client_type: type[Client], settings: Settings, **options: Any) -> Iterator[Client]:
-    """A kafka-python client, whose failures become `BrokerError` and are logged no other way."""
-    client: Any = _bootstrap(client_type, settings, options | connection_options(settings))
+    """Connect a kafka-python client for the length of a block, and explain its errors."""
+    client: Any = connect(client_type, settings, **options)
+    with explaining_errors(settings), closing(client):
+        yield client
+
+
+@contextmanager
+def explaining_errors(settings: Settings) -> Iterator[None]:
+    """Turn kafka-python's errors into `BrokerError`."""
     try:
-        with closing(client):
-            yield client
+        yield
     except errors.KafkaError as error:
         raise BrokerError(
             f"Kafka at {settings.broker} failed ({error}): check its log and this user's ACLs"
         ) from None
 
 
-def _bootstrap(client_type: type[Client], settings: Settings, options: dict[str, Any]) -> Client:
-    failure, log = _Failure(), logging.getLogger("kafka")
-    log.setLevel(logging.WARNING)
-    log.handlers, log.propagate = [failure], False
-    for seconds in _BOOTSTRAP_SECONDS:
-        with suppress(errors.KafkaError):
-            limit = {"bootstrap_timeout_ms": int(seconds * 1000)}
-            return _aside(partial(client_type, **options | limit))
-        if isinstance(failure.cause, _LOGIN_REFUSED):
-            raise BrokerError(
-                f"Kafka at {settings.broker} refused the login ({type(failure.cause).__name__}): "
-                "check POSTSIEVE_SASL_USERNAME, _SASL_PASSWORD and _SASL_MECHANISM"
+def connect(client_type: type[Client], settings: Settings, **options: Any) -> Client:
+    """Return a connected kafka-python client, or raise a `BrokerError` that names the cause."""
+    # The library's own lines repeat the error at length, and at DEBUG they hold the password.
+    logging.getLogger("kafka").propagate = False
+    attempt = _Attempt()
+    own = {
+        "kafka_client": attempt.net_client,
+        "bootstrap_timeout_ms": _BOOTSTRAP_MS,
+        "reconnect_backoff_max_ms": 1000,
+    }
+    try:
+        client = _on_thread(partial(client_type, **connection_options(settings) | own | options))
+    except errors.KafkaError as error:
+        attempt.close()
+        if isinstance(error, errors.KafkaProtocolError) and "api_version" not in options:
+            return connect(client_type, settings, api_version=_EMBEDDED_BROKER_VERSION, **options)
+        raise BrokerError(attempt.explain(settings)) from None
+    return client
+
+
+class _Attempt:
+    """One client's attempt to connect, and the reason why it failed.
+
+    kafka-python itself retries whatever the failure, and then raises a time-out with no cause.
+    """
+
+    def __init__(self) -> None:
+        self.cause: Exception | None = None
+        self._hung_up_at_login = False
+
+    def net_client(self, **config: Any) -> KafkaNetClient:
+        """Build the client's network layer. This is kafka-python's `kafka_client` hook."""
+        selector = NetworkSelector(**config)
+        self._net_client = KafkaNetClient(selector, _Manager(self, selector, **config))
+        return self._net_client
+
+    def close(self) -> None:
+        self._net_client.close()
+
+    def note_failure(self, connection: KafkaConnection, error: Exception) -> None:
+        # The first failure is kept, since the last is often only the deadline cutting a retry off.
+        if self.cause is None or isinstance(error, _LOGIN_REFUSED):
+            self.cause = error
+            # The login is the only step after the versions have been negotiated.
+            self._hung_up_at_login = connection.sasl_enabled and bool(connection.broker_version)
+
+    def explain(self, settings: Settings) -> str:
+        kafka = f"Kafka at {settings.broker}"
+        login = "check POSTSIEVE_SASL_USERNAME, _SASL_PASSWORD and _SASL_MECHANISM"
+        if isinstance(self.cause, _LOGIN_REFUSED):
+            return f"{kafka} refused the login ({type(self.cause).__name__}): {login}"
+        if self._hung_up_at_login:
+            return f"{kafka} hung up, so it likely refused the login: {login}"
+        if settings.security_protocol == "PLAINTEXT":
+            fix = (
+                "set POSTSIEVE_BROKER (and POSTSIEVE_SECURITY_PROTOCOL), "
+                "or start one: postsieve dev"
             )
-        if isinstance(failure.cause, errors.KafkaProtocolError):
-            # The embedded broker garbles the negotiation of any later version.
-            options["api_version"] = (2, 3)
-    if settings.uses_sasl and "disconnect" in str(failure.cause):
-        # Over TLS, kafka-python may notice the hang-up before the refusal that came with it.
-        raise BrokerError(
-            f"Kafka at {settings.broker} hung up, so it likely refused the login: check "
-            "POSTSIEVE_SASL_USERNAME, _SASL_PASSWORD, _SASL_MECHANISM and _SECURITY_PROTOCOL"
-        )
-    if settings.security_protocol == "PLAINTEXT":
-        fix = "set POSTSIEVE_BROKER (and POSTSIEVE_SECURITY_PROTOCOL), or start one: postsieve dev"
-    else:
-        fix = "check POSTSIEVE_BROKER, POSTSIEVE_SECURITY_PROTOCOL and POSTSIEVE_SSL_CAFILE"
-    cause = failure.cause or "no answer"
-    raise BrokerError(f"cannot reach Kafka at {settings.broker} ({cause}): {fix}")
+        else:
+            fix = "check POSTSIEVE_BROKER, POSTSIEVE_SECURITY_PROTOCOL and POSTSIEVE_SSL_CAFILE"
+        return f"cannot reach {kafka} ({self.cause or 'no answer'}): {fix}"
 
 
-def _aside(connect: Callable[[], Client]) -> Client:
-    """Connect on another thread: on this one, kafka-python would swallow Ctrl-C and then hang."""
+class _Manager(KafkaConnectionManager):  # type: ignore[misc]
+    """Tells an `_Attempt` of each failed connection, and gives up where retrying cannot help."""
+
+    def __init__(self, attempt: _Attempt, *args: Any, **config: Any) -> None:
+        self._attempt = attempt
+        super().__init__(*args, **config)
+
+    def get_connection(self, *args: Any, **options: Any) -> KafkaConnection:
+        if self.bootstrapped:
+            return super().get_connection(*args, **options)
+        if isinstance(cause := self._attempt.cause, (*_LOGIN_REFUSED, errors.KafkaProtocolError)):
+            raise cause
+        connection = super().get_connection(*args, **options)
+        connection.init_future.add_errback(self._attempt.note_failure, connection)
+        return connection
+
+
+def _on_thread(make_client: Callable[[], Client]) -> Client:
+    """Connect on another thread. On this one, kafka-python would swallow Ctrl-C and then hang."""
     client: Future[Client] = Future()
 
     def run() -> None:
         try:
-            client.set_result(connect())
+            client.set_result(make_client())
         except Exception as error:
             client.set_exception(error)
 
     Thread(target=run, daemon=True).start()
     return client.result()
-
-
-class _Failure(logging.Handler):
-    """kafka-python raises a bare time-out when it cannot connect, and only logs the causes."""
-
-    cause: Exception | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        logged = [
-            each for each in (*(record.args or ()), self.cause) if isinstance(each, Exception)
-        ]
-        self.cause = max(logged, key=_how_telling, default=None)
-
-
-def _how_telling(error: Exception) -> tuple[bool, bool, bool]:
-    """A closed socket, and still more a time-out, may be only the wake of the real cause."""
-    return (
-        isinstance(error, (*_LOGIN_REFUSED, errors.KafkaProtocolError)),
-        not re.search("time(d )?out", str(error), re.IGNORECASE),
-        "disconnect" not in str(error),
-    )
 
 
 def _tls_context(settings: Settings) -> ssl.SSLContext:

@@ -33,17 +33,22 @@ def run(faust_options: Sequence[str]) -> None:
 @reads_files()
 def send(file: Path, settings: Settings, options: ReadOptions) -> None:
     """Produce a file of posts to posts.raw. Exits 1 if any row could not be sent."""
-    from worker.broker.sending import sending
-    from worker.broker.topics import ensure_topics
+    from kafka import KafkaAdminClient
 
-    ensure_topics(settings, [settings.raw_topic])
+    from worker.broker.admin import ensure_topics
+    from worker.broker.connection import connected
+    from worker.broker.sending import sending
+
+    with connected(KafkaAdminClient, settings) as admin:
+        ensure_topics(admin, [settings.raw_topic], settings.partitions)
     unreadable = Unreadable()
-    with sending(settings) as sender:
+    with sending(settings, settings.raw_topic, count=True) as sender:
         for row in unreadable.without(rows_of(file, options)):
             post_id = row.outcome.id if isinstance(row.outcome, Post) else None
             sender.send(f"line {row.line}", post_id.encode() if post_id else None, row.record)
     for name in sender.too_large:
-        unreadable.report(name, f"too large for {settings.raw_topic}: raise its max.message.bytes")
+        fix = "raise its max.message.bytes, or POSTSIEVE_MAX_REQUEST_BYTES"
+        unreadable.report(name, f"too large for {settings.raw_topic}: {fix}")
     click.echo(f"sent {sender.confirmed} records to {settings.raw_topic}", err=True)
     unreadable.exit_if_any()
 
@@ -60,7 +65,7 @@ def tail(topic: str | None, from_start: bool, count: int | None, output: str | N
     settings, write = Settings.load(), writer(output)
     with reading(settings, [topic or settings.flagged_topic], from_start=from_start) as consumer:
         for record in islice(consumer, count):
-            write([_shown(record)])
+            write([_as_line(record)])
 
 
 @click.command()
@@ -77,13 +82,15 @@ def replay(reasons: Sequence[str]) -> None:
 
     settings, unsent = Settings.load(), Unreadable()
     replayed = replay.replay(settings, [Reason(reason) for reason in reasons or Reason])
-    for name in replayed.not_whole:
+    for name in replayed.too_large:
         unsent.report(name, "too large to send again; its headers name the original record")
     click.echo(f"sent {replayed.sent} dead letters to {settings.raw_topic}", err=True)
     unsent.exit_if_any()
 
 
-def _shown(record: Any) -> Line:
+def _as_line(record: Any) -> Line:
+    """Return a record as a verdict if it is one, or else as its key, value and headers."""
+
     def text(raw: bytes | None) -> str | None:
         return None if raw is None else raw.decode(errors="backslashreplace")
 

@@ -63,7 +63,10 @@ def demo(file: Path | None, watch: bool, settings: Settings, options: ReadOption
 @click.option("--port", type=click.IntRange(1, 65535), default=9092, help="Kafka's port.")
 def dev(port: int) -> None:
     """Run Apache Kafka on loopback until Ctrl-C, and Redis if it is installed. Needs Java."""
-    from worker.broker.topics import ensure_topics
+    from kafka import KafkaAdminClient
+
+    from worker.broker.admin import ensure_topics
+    from worker.broker.connection import connected
     from worker.local.kafka import LocalKafka
     from worker.local.processes import LOOPBACK, free_port, is_listening
     from worker.local.redis import has_redis, start_redis
@@ -72,8 +75,8 @@ def dev(port: int) -> None:
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="postsieve-")))
         kafka = stack.enter_context(LocalKafka(folder, port=port))
-        plain = Settings.model_construct(broker=kafka.address, partitions=settings.partitions)
-        ensure_topics(plain, settings.topics)
+        with connected(KafkaAdminClient, Settings.model_construct(broker=kafka.address)) as admin:
+            ensure_topics(admin, settings.topics, settings.partitions)
         if has_redis():
             redis_port = free_port() if is_listening(_REDIS_PORT) else _REDIS_PORT
             stack.enter_context(start_redis(folder, redis_port))

@@ -1,4 +1,4 @@
-"""`postsieve serve`."""
+"""The `serve` command, which answers HTTP with no broker."""
 
 import logging
 import signal

@@ -1,4 +1,4 @@
-"""Posts through the embedded broker and the real worker."""
+"""Send posts through the embedded broker and the real worker, for `postsieve demo`."""
 
 import math
 import random
@@ -32,14 +32,14 @@ _TICK_SECONDS = 0.1
 
 @dataclass
 class Demo:
-    """A running worker. Every row that it is given must hold a post."""
+    """A running broker and worker. Every row that it is given must hold a post."""
 
     settings: Settings
     worker: Child
     sender: Sender
 
     def verdicts(self, rows: Iterable[Row]) -> Iterator[tuple[str, Verdict]]:
-        """Yield each verdict with the topic on which it arrived."""
+        """Send `rows`, and yield each verdict with the topic on which it arrived."""
         labelled, flagged = self.settings.labelled_topic, self.settings.flagged_topic
         dead = self.settings.dead_topic
         with reading(self.settings, [labelled, flagged, dead], from_start=True) as consumer:
@@ -54,6 +54,7 @@ class Demo:
                             yield record.topic, verdict
 
     def page(self) -> str:
+        """Wait until the worker serves its live page, and return the URL."""
         while not (url := web_url(self.worker)):
             self._check_worker()
             time.sleep(_TICK_SECONDS)
@@ -76,6 +77,7 @@ class Demo:
 
 @contextmanager
 def running_demo(model: Path, settings: Settings, *, with_page: bool) -> Iterator[Demo]:
+    """Start the embedded broker and a worker with the bundle in `model`, and stop them after."""
     own = Settings.model_construct(
         model=str(model.resolve()), **settings.model_dump(include=_CARRIED)
     )
@@ -84,13 +86,16 @@ def running_demo(model: Path, settings: Settings, *, with_page: bool) -> Iterato
         own = own.model_copy(update={"broker": address})
         with (
             start_worker(own, Path(scratch, "worker.log"), options=options) as worker,
-            sending(own) as sender,
+            sending(own, own.raw_topic) as sender,
         ):
             yield Demo(own, worker, sender)
 
 
 def _send_in_rounds(rows: Iterable[Row], sender: Sender) -> Iterator[int]:
-    """Yield each round's count. Its verdicts must be read before the broker drops old records."""
+    """Send about a megabyte at a time, and yield how many rows that was.
+
+    The caller must read a round's verdicts before the next, since the broker drops old records.
+    """
     waiting = iter(rows)
     while True:
         size, before = 0, sender.confirmed

@@ -10,9 +10,11 @@ from typing import Any
 import click
 import faust
 from faust.cli.worker import worker as worker_command
+from kafka import KafkaAdminClient
 
 from worker import metrics
-from worker.broker.topics import ensure_topics
+from worker.broker.admin import check_group, ensure_topics, request_capacity
+from worker.broker.connection import connect, explaining_errors
 from worker.classifier import Classifier
 from worker.errors import exiting_on_error
 from worker.memory import freeze_gc
@@ -34,12 +36,13 @@ _COMMIT_SECONDS, _SUMMARY_SECONDS = 0.5, 60
 
 
 def app_from_environment() -> "App":
+    """Build the app from the settings, or exit with the line that names the wrong one."""
     with exiting_on_error():
         return App(Settings.load())
 
 
 class App(ChunkedApp):
-    """The model loads in `prepare`, which only a worker calls: `faust --help` needs none."""
+    """The Faust app. It loads the model only in `prepare`, so that `faust --help` is quick."""
 
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
         enable_web = False  # Faust's own routes are open to anyone.
@@ -47,6 +50,7 @@ class App(ChunkedApp):
 
     sieve: Sieve
     _publisher: Publisher
+    _request_capacity: int
     _service: Service
     _server: Server | None = None
 
@@ -66,7 +70,10 @@ class App(ChunkedApp):
         self.timer(_SUMMARY_SECONDS)(self._log_summary)
 
     def prepare(self, options: Mapping[str, Any]) -> None:
-        """`options` are those of Faust's command line, whose web options are for our server."""
+        """Start HTTP, load the model and make the topics, before the worker joins its group.
+
+        `options` are those of Faust's command line, whose web options apply to our server.
+        """
         given = {"web_host": options["web_bind"], "web_port": options["web_port"]}
         settings = self.settings.model_copy(update={k: v for k, v in given.items() if v})
         self._service = Service(settings, self)
@@ -76,7 +83,12 @@ class App(ChunkedApp):
         self.sieve = Sieve(self.settings, classifier)
         classifier.check()
         self._service.score_with(classifier)
-        ensure_topics(self.settings, [*self.settings.topics, *classifier.policy.topics])
+        self.admin = connect(KafkaAdminClient, settings)
+        with explaining_errors(settings):
+            check_group(self.admin, settings)
+            topics = [*settings.topics, *classifier.policy.topics]
+            ensure_topics(self.admin, topics, settings.partitions)
+            self._request_capacity = request_capacity(self.admin, settings)
         if self._server:
             self._server.announce()
         freeze_gc()
@@ -84,7 +96,7 @@ class App(ChunkedApp):
     async def on_start(self) -> None:
         await super().on_start()
         log.info("scoring %s with %s", self.settings.raw_topic, self.sieve.classifier.bundle.id)
-        self._publisher = Publisher(self.settings)
+        self._publisher = Publisher(self.settings, self._request_capacity)
         with failing_fast():
             await self._publisher.start()
 
@@ -124,6 +136,8 @@ class App(ChunkedApp):
 
 
 class Worker(faust.Worker):
+    """Faust's worker process, with postsieve's logging and start-up."""
+
     app: App
     logger = FAUST_LOG
 
@@ -138,7 +152,7 @@ class Worker(faust.Worker):
             worker_command.on_worker_created = lambda *_: None  # type: ignore[method-assign]
 
     async def on_execute(self) -> None:
-        """Runs once logging is set up, and before anything connects."""
+        """Prepare the app. Faust calls this once logging is set up, and before it connects."""
         tune_logging(as_json=self._json_logs)
         with failing_fast():
             self.app.prepare(click.get_current_context().params)

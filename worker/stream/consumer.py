@@ -8,20 +8,22 @@ fetched is published and committed, so nothing is in flight while partitions mov
 import asyncio
 import logging
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import faust
-from aiokafka import AIOKafkaConsumer, errors
+from aiokafka import AIOKafkaConsumer
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.tuples import ConsumerMessage
+from kafka import KafkaAdminClient
 
 from worker import metrics
+from worker.broker.admin import check_group
 from worker.settings import Settings
 from worker.stream.batches import patch_batch_reader
-from worker.stream.fetching import ChunkFetcher, Survey, consumer_options
-from worker.stream.ledger import Chunk, Ledger, Offsets
+from worker.stream.fetching import ChunkFetcher, consumer_options
+from worker.stream.ledger import Chunk, Ledger
+from worker.stream.positions import Positions
 from worker.stream.watchdog import Watchdog, failing_fast
 
 log = logging.getLogger(__name__)
@@ -30,24 +32,30 @@ FAUST_LOG = logging.getLogger("faust")
 
 # One chunk is published while the next is scored and a third is fetched.
 _CHUNKS_IN_FLIGHT = 3
-_LAG_SECONDS, _LAG_CHECKS_A_STALL = 1, 5
+_CHECK_SECONDS, _LAG_CHECKS_A_STALL = 1, 5
 
 
 class ChunkSchema(faust.Schema[None, Chunk]):
+    """Hands the agent its `Chunk` as it is, with nothing to deserialise."""
+
     def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
         return message.value
 
 
 class ChunkedApp(faust.App):
-    """An app with this consumer, no state on disk, and queues that a rebalance cannot clear."""
+    """An app with this consumer, no state on disk, and queues that a rebalance cannot clear.
 
+    A subclass must set `admin` before the app starts.
+    """
+
+    admin: KafkaAdminClient
     consumer: "ChunkedConsumer"
     logger = FAUST_LOG
 
     def __init__(self, settings: Settings, **options: Any) -> None:
         self.settings = settings
         self.watchdog = Watchdog(settings.stall_timeout)
-        # It stays true through a rebalance, or every worker would turn unready at once.
+        # This stays true through a rebalance, or every worker would turn unready at once.
         self.joined = False
         super().__init__(settings.group, **options)
 
@@ -63,60 +71,73 @@ class ChunkedApp(faust.App):
 
     async def on_stop(self) -> None:
         self.joined = False
-        await self.consumer.settle()
+        await self.consumer.drain()
         await super().on_stop()
+
+    async def on_shutdown(self) -> None:
+        await super().on_shutdown()
+        self.admin.close()
 
     def _new_transport(self) -> Any:
         return _Transport(self.conf.broker_consumer, self)
 
 
 class ChunkedConsumer(driver.Consumer):
+    """Delivers each `Chunk` as one Faust event, and commits what the ledger allows."""
+
     app: ChunkedApp
     logger = FAUST_LOG
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.ledger = Ledger()
-        self.fetcher = ChunkFetcher(self.app.settings)
+        self.positions = Positions(self.app.admin, self.app.settings.raw_topic)
+        self.fetcher = ChunkFetcher(self.app.settings, self.positions)
         self._assigned = asyncio.Event()
         self._fetching = asyncio.Lock()
         self._committing = asyncio.Lock()
 
-    async def settle(self) -> None:
-        """Stop fetching, see every fetched record through, and commit."""
+    async def drain(self) -> None:
+        """Stop fetching until the next assignment, and finish and commit what was fetched."""
         self._assigned.clear()
         async with self._fetching:
-            await self.ledger.wait_until_open(0)
-            await self.commit()
+            await self._finish_chunks()
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
-        await self.settle()
+        await self.drain()
         await super().on_partitions_revoked(revoked)
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         await super().on_partitions_assigned(assigned, generation_id)
         if not self.app.should_stop:
+            if not self.app.joined:
+                # The check before joining cannot see a worker that starts at the same moment.
+                with failing_fast():
+                    await asyncio.to_thread(check_group, self.app.admin, self.app.settings)
             log.info("reading partitions %s", sorted(tp.partition for tp in assigned))
+            self.positions.note_assignment()
             self._assigned.set()
             self.app.joined = True
 
     async def commit(self, *_: Any, **__: Any) -> bool:
         async with self._committing:
-            if offsets := dict(self.ledger.committable):
+            if ends := dict(self.ledger.committable):
                 with failing_fast():
-                    if await self._on_thread(partial(_commit, offsets)):
+                    if await self._on_thread(self.positions.commit, ends):
                         self.app.watchdog.feed()
-                self.ledger.discharge(offsets)
-        return bool(offsets)
+                self.ledger.forget(ends)
+        return bool(ends)
 
     async def perform_seek(self) -> None:
-        """Not needed: aiokafka starts each assignment at the committed offsets."""
+        """Do nothing. `Positions.restore` seeks at the start of each assignment."""
 
     def verify_event_path(self, now: float, tp: TP) -> None:
-        """Not needed: the watchdog finds stalls, and acts on them."""
+        """Do nothing. The watchdog finds stalls, and acts on them."""
 
     async def _drain_messages(self, fetcher: Any) -> None:
+        """Fetch and deliver chunks until the consumer stops. Faust runs this as a task."""
         self.add_future(self._watch_lag())
+        self.add_future(self._watch_topic())
         flow = self.app.flow_control
         # Stopping cancels this task, and during a rebalance Faust would take that for a crash.
         with failing_fast(), suppress(asyncio.CancelledError):
@@ -125,57 +146,53 @@ class ChunkedConsumer(driver.Consumer):
                 await flow.acquire()
                 await self.ledger.wait_until_open(_CHUNKS_IN_FLIGHT - 1)
                 async with self._fetching:
-                    if self._assigned.is_set() and flow.is_active():
+                    if not (self._assigned.is_set() and flow.is_active()):
+                        continue
+                    if self.positions.in_doubt:
+                        await self._finish_chunks()
+                        await self._on_thread(self.positions.restore)
+                    else:
                         await self._deliver(await self._on_thread(self.fetcher.fetch))
+
+    async def _finish_chunks(self) -> None:
+        await self.ledger.wait_until_open(0)
+        await self.commit()
 
     async def _deliver(self, chunk: Chunk) -> None:
         if chunk.records:
-            self.ledger.enter(chunk)
+            self.ledger.add(chunk)
             last: Any = chunk.records[-1]
             envelope = last.topic, last.partition, last.offset, 0.0, 0, None, None, chunk, None
             generation = self.app.consumer_generation_id
             await self.callback(ConsumerMessage(*envelope, 0, chunk.size, generation_id=generation))  # type: ignore[arg-type]
 
     async def _watch_lag(self) -> None:
-        """An idle worker is healthy only if the broker confirms that it has nothing to do."""
+        """Report the lag, and feed the watchdog when the broker confirms that there is none."""
         patience = self.app.settings.stall_timeout / _LAG_CHECKS_A_STALL
         while not self.should_stop:
-            await self.sleep(_LAG_SECONDS)
+            await self.sleep(_CHECK_SECONDS)
             if not self._assigned.is_set():
                 continue
-            idle = self.ledger.settled
-            if survey := await self._on_thread(partial(_survey, self.fetcher, patience)):
-                metrics.LAG.set(survey.unread + self.ledger.open_records)
-                if idle and survey.keeps_up:
+            idle = self.ledger.is_empty
+            if lag := await self._on_thread(self.fetcher.lag, patience):
+                metrics.LAG.set(lag.unread + self.ledger.open_records)
+                if idle and lag.keeps_up:
                     self.app.watchdog.feed()
 
-    async def _on_thread(self, call: Any) -> Any:
-        """Run `call(aiokafka's consumer)` on that consumer's own event loop."""
-        work = call(self._thread._ensure_consumer())
+    async def _watch_topic(self) -> None:
+        while not self.should_stop:
+            await self.positions.check_topic()
+            await self.sleep(_CHECK_SECONDS)
+
+    async def _on_thread(self, call: Any, *args: Any) -> Any:
+        """Run `call(aiokafka's consumer, *args)` on that consumer's own event loop."""
+        work = call(self._thread._ensure_consumer(), *args)
         return await asyncio.wrap_future(
             asyncio.run_coroutine_threadsafe(work, self._thread.thread_loop)
         )
 
     def _new_consumer_thread(self) -> Any:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
-
-
-async def _commit(offsets: Offsets, consumer: AIOKafkaConsumer) -> bool:
-    try:
-        await consumer.commit(offsets)
-    except (errors.CommitFailedError, errors.IllegalStateError):
-        log.warning("the group moved on before a commit: some posts will get a second verdict")
-        return False
-    return True
-
-
-async def _survey(
-    fetcher: ChunkFetcher, seconds: float, consumer: AIOKafkaConsumer
-) -> Survey | None:
-    try:
-        return await asyncio.wait_for(fetcher.survey(consumer), seconds)
-    except (errors.KafkaError, errors.IllegalStateError, TimeoutError):
-        return None
 
 
 class _Thread(driver.AIOKafkaConsumerThread):

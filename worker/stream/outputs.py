@@ -1,20 +1,35 @@
-"""Records to publish, and how each kind is shortened for a broker that finds it too large."""
+"""The records that a worker publishes, and how one is shortened when its topic refuses it."""
 
 import hashlib
+import json
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from worker.broker.dead_letters import Headers, headers_size, truncated_headers
+from worker.broker.dead_letters import (
+    KEYLESS,
+    Headers,
+    headers_size,
+    substitute_key,
+    truncated_headers,
+)
 from worker.records import Verdict
 
-_LONGEST_KEPT_ID = 256
+Item = TypeVar("Item")
+
+# The shortest copy of any output fits a topic whose `max.message.bytes` is this.
+MIN_TOPIC_BYTES = 1024
+_FIRST_ALLOWANCE = 256 << 10
+# What says which post it is, and what was decided, gets this many times the post's allowance.
+_PRIORITY = 4
+_HASH_BYTES = 66  # A SHA-256 in hex, as a JSON string.
 
 
 @dataclass(slots=True)
 class Output:
-    """A verdict or a dead letter. Only bytes are kept: objects in flight slow the collector."""
+    """A verdict or a dead letter, as bytes. Objects in flight would slow the garbage collector."""
 
     key: bytes | None
     value: bytes | None
@@ -32,31 +47,61 @@ class Output:
     def size(self) -> int:
         return len(self.key or b"") + len(self.value or b"") + headers_size(self.headers)
 
-    def shortened(self, keep: int) -> "Output":
-        """With about `keep` bytes, at most, of each part that came from the post."""
-        if not self.is_verdict:
-            key, value = self.key and self.key[:keep], self.value and self.value[:keep]
-            return Output(key, value, truncated_headers(self.headers))
-        verdict = self.verdict()
-        changes = {
-            "truncated": True,
-            "id": _short_id(verdict.id, max(keep, _LONGEST_KEPT_ID)),
-            "text": verdict.text and verdict.text.encode()[:keep].decode(errors="ignore"),
-            "author": verdict.author if len(to_json(verdict.author)) <= keep else None,
-            "created_at": verdict.created_at if len(to_json(verdict.created_at)) <= keep else None,
-            "meta": _fields_that_fit(verdict.meta, keep),
-        }
-        return Output.of(verdict.model_copy(update=changes))
+    def with_key(self) -> "Output":
+        """Return this output for a compacted topic, which refuses a record that has no key."""
+        if self.key is not None:
+            return self
+        return Output(substitute_key(self.headers), self.value, [*self.headers, (KEYLESS, b"true")])
+
+    def shorter_copies(self) -> Iterator["Output"]:
+        """Yield ever shorter copies, each marked as truncated. The last fits `MIN_TOPIC_BYTES`.
+
+        Every part whose size depends on the record, the policy or the model is cut to an
+        allowance, which halves from one copy to the next.
+        """
+        fields = json.loads(self.value or b"") if self.is_verdict else None
+        smallest, allowance = self.size, 2 * _FIRST_ALLOWANCE
+        while allowance:
+            allowance //= 2
+            copy = _cut_verdict(fields, allowance) if fields else self._cut_letter(allowance)
+            if copy.size < smallest:
+                smallest = copy.size
+                yield copy
+
+    def _cut_letter(self, allowance: int) -> "Output":
+        # A key of its own stays, or compaction would take shortened letters for one another's.
+        key = self.key and self.key[: max(allowance, _HASH_BYTES)]
+        value = self.value and self.value[:allowance]
+        return Output(key, value, truncated_headers(self.headers, _PRIORITY * allowance))
 
 
-def _short_id(post_id: str, keep: int) -> str:
-    return post_id if len(post_id) <= keep else hashlib.sha256(post_id.encode()).hexdigest()
+def _cut_verdict(fields: dict[str, Any], allowance: int) -> Output:
+    cut, more = dict(fields, truncated=True), _PRIORITY * allowance
+    if text := fields["text"]:
+        cut["text"] = text.encode()[:allowance].decode(errors="ignore")
+    for name, room in ("author", allowance), ("created_at", allowance), ("source", more):
+        if _json_size(fields[name]) > room:
+            cut[name] = None
+    for name, room in ("evidence", allowance), ("queues", more):
+        cut[name] = _those_that_fit(fields[name], room)
+    for name, room in ("meta", allowance), ("scores", more), ("harms", more):
+        cut[name] = dict(_those_that_fit(fields[name].items(), room))
+    for name in "model", "policy":
+        if _json_size(fields[name]) > more:
+            cut[name] = "@" + fields[name].rpartition("@")[2]
+    if _json_size(fields["id"]) > max(more, _HASH_BYTES):
+        cut["id"] = hashlib.sha256(fields["id"].encode()).hexdigest()
+    return Output(cut["id"].encode(), to_json(cut), [], True)
 
 
-def _fields_that_fit(meta: dict[str, Any], room: int) -> dict[str, Any]:
-    kept = {}
-    for name, value in meta.items():
-        if (size := len(to_json({name: value}))) <= room:
-            kept[name] = value
+def _those_that_fit(items: Iterable[Item], room: int) -> list[Item]:
+    kept = []
+    for item in items:
+        if (size := _json_size(item)) <= room:
+            kept.append(item)
             room -= size
     return kept
+
+
+def _json_size(value: Any) -> int:
+    return len(to_json(value))

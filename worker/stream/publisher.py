@@ -5,7 +5,9 @@ import logging
 import random
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from enum import Enum, auto
 from typing import TypeVar
 
 from aiokafka import AIOKafkaProducer, errors
@@ -15,28 +17,38 @@ from confluent_kafka import murmur2
 from worker.broker.connection import connection_options
 from worker.errors import BrokerError
 from worker.settings import Settings
-from worker.stream.outputs import Output
+from worker.stream.outputs import MIN_TOPIC_BYTES, Output
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
 _BATCH_BYTES = 512 << 10
-# Past its socket limit a broker hangs up and does not say why, so this much is never offered.
-_LARGEST_OFFER = 16 << 20
 _TRIES_WHEN_REFUSED = 4
 _TOO_LARGE = errors.MessageSizeTooLargeError, errors.RecordListTooLargeError
+# A compacted topic answers a record with no key with INVALID_RECORD, which aiokafka does not
+# know. Before Kafka 2.4 it answered CORRUPT_MESSAGE.
+_INVALID_RECORD = errors.UnknownError, errors.CorruptRecordException
+
+
+class _Answer(Enum):
+    CONFIRMED = auto()
+    TOO_LARGE = auto()
+    NEEDS_KEYS = auto()
 
 
 class Publisher:
-    """Retries an outage for as long as the watchdog allows, and a refusal a few times."""
+    """The worker's producer. It retries an outage until the watchdog ends the process.
 
-    def __init__(self, settings: Settings) -> None:
+    `capacity` is how many bytes of records the broker takes in one request.
+    """
+
+    def __init__(self, settings: Settings, capacity: int) -> None:
+        self._in_flight = _ByteLimit(capacity)
         self._producer = AIOKafkaProducer(
             **connection_options(settings),
             acks="all",
-            max_batch_size=_BATCH_BYTES,
-            request_timeout_ms=15_000,
+            max_batch_size=min(_BATCH_BYTES, capacity),
             metadata_max_age_ms=30_000,
         )
 
@@ -47,7 +59,7 @@ class Publisher:
         await self._producer.stop()
 
     async def publish(self, outputs: Mapping[str, Sequence[Output]]) -> None:
-        """Raises `BrokerError` if any output is refused."""
+        """Publish the outputs of each topic. Raises `BrokerError` if a topic keeps refusing."""
         await asyncio.gather(*(self._to_topic(topic, own) for topic, own in outputs.items()))
 
     async def _to_topic(self, topic: str, outputs: Sequence[Output]) -> None:
@@ -59,13 +71,14 @@ class Publisher:
         await asyncio.gather(*(self._to_partition(topic, n, own) for n, own in placed.items()))
 
     async def _to_partition(self, topic: str, partition: int, outputs: list[Output]) -> None:
-        """In order. A batch that is too large is halved, and a lone record is shortened."""
+        """Publish in order. A batch that is too large is halved, and a lone record is shortened."""
         start, most = 0, len(outputs)
         while start < len(outputs):
-            batch = self._fill(outputs[start : start + most])
-            count = batch.record_count()
-            if await self._offer(batch, topic, partition):
+            answer, count = await self._offer(outputs[start : start + most], topic, partition)
+            if answer is _Answer.CONFIRMED:
                 start, most = start + count, 2 * count
+            elif answer is _Answer.NEEDS_KEYS:
+                outputs = [output.with_key() for output in outputs]
             elif count > 1:
                 most = count // 2
             else:
@@ -73,17 +86,42 @@ class Publisher:
                 start += 1
 
     async def _send_shortened(self, topic: str, partition: int, output: Output) -> None:
-        keep = min(output.size, _BATCH_BYTES)
-        while keep:
-            keep //= 2
-            if await self._offer(self._fill([output.shortened(keep)]), topic, partition):
+        for copy in output.shorter_copies():
+            answer, _ = await self._offer([copy], topic, partition)
+            if answer is _Answer.CONFIRMED:
+                return
+            if answer is _Answer.NEEDS_KEYS:
+                await self._send_shortened(topic, partition, output.with_key())
                 return
         raise BrokerError(
-            f"{topic} refuses even a record with no text: raise its max.message.bytes"
+            f"{topic} refuses even a record with no text: "
+            f"raise its max.message.bytes to at least {MIN_TOPIC_BYTES}"
         )
 
+    async def _offer(
+        self, outputs: Sequence[Output], topic: str, partition: int
+    ) -> tuple[_Answer, int]:
+        """Send as many of `outputs` as make one batch. Return the answer, and how many that is."""
+        batch = self._fill(outputs)
+        size = batch.size() + len(topic)
+
+        async def send() -> _Answer:
+            try:
+                async with self._in_flight.holding(size):
+                    await (await self._producer.send_batch(batch, topic, partition=partition))
+            except _TOO_LARGE:
+                return _Answer.TOO_LARGE
+            except _INVALID_RECORD:
+                if all(output.key is not None for output in outputs):
+                    raise
+                return _Answer.NEEDS_KEYS
+            return _Answer.CONFIRMED
+
+        fits = size <= self._in_flight.capacity
+        return await _retried(topic, send) if fits else _Answer.TOO_LARGE, batch.record_count()
+
     def _fill(self, outputs: Sequence[Output]) -> BatchBuilder:
-        """As many of `outputs` as fit. The first always does."""
+        """Return a batch of as many of `outputs` as fit. The first is always taken."""
         batch: BatchBuilder = self._producer.create_batch()
         append, now = batch.append, int(time.time() * 1000)
         for each in outputs:
@@ -91,22 +129,33 @@ class Publisher:
                 break
         return batch
 
-    async def _offer(self, batch: BatchBuilder, topic: str, partition: int) -> bool:
-        """True once the broker has confirmed the batch; False if it is too large."""
 
-        async def send() -> bool:
-            try:
-                await (await self._producer.send_batch(batch, topic, partition=partition))
-            except _TOO_LARGE:
-                return False
-            return True
+class _ByteLimit:
+    """A semaphore that counts bytes.
 
-        if batch.size() > _LARGEST_OFFER:
-            return False
-        return await _retried(topic, send)
+    aiokafka puts a waiting batch of every partition into one request, however large that makes
+    it. So it is never handed more at a time than one request may carry.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = self._free = capacity
+        self._released = asyncio.Event()
+
+    @asynccontextmanager
+    async def holding(self, size: int) -> AsyncIterator[None]:
+        while size > self._free:
+            self._released.clear()
+            await self._released.wait()
+        self._free -= size
+        try:
+            yield
+        finally:
+            self._free += size
+            self._released.set()
 
 
 async def _retried(topic: str, attempt: Callable[[], Awaitable[Result]]) -> Result:
+    """Try again without end after an error that will pass, and a few times after a refusal."""
     refusals = 0
     while True:
         try:
@@ -117,8 +166,8 @@ async def _retried(topic: str, attempt: Callable[[], Awaitable[Result]]) -> Resu
             refusals += not passing or isinstance(error, errors.UnknownTopicOrPartitionError)
             if refusals == _TRIES_WHEN_REFUSED:
                 raise BrokerError(
-                    f"Kafka refuses records for {topic} ({cause}): check that it exists, its ACLs, "
-                    "and that it is not compacted if records may have no key"
+                    f"Kafka refuses records for {topic} ({cause}): "
+                    "check that it exists, and this user's ACLs"
                 ) from None
             log.warning("cannot publish to %s (%s); trying again", topic, cause)
             await asyncio.sleep(1)

@@ -1,4 +1,4 @@
-"""Records in, outputs out. Each record ends as a verdict, a dead letter or a counted skip."""
+"""Turn records into outputs. Each ends as a verdict, a dead letter or a counted skip."""
 
 import logging
 import time
@@ -38,7 +38,7 @@ class Sieve:
         self._hinted: Reason | None = None
 
     def sift(self, records: Sequence[ConsumerRecord]) -> dict[str, list[Output]]:
-        """What to publish, by topic."""
+        """Return what to publish, by topic. It blocks, and only one thread may call it at once."""
         with metrics.STAGE.labels("stream", "read").time():
             read = [self._read(record) for record in records]
         with metrics.STAGE.labels("stream", "score").time():
@@ -62,7 +62,7 @@ class Sieve:
         return outputs
 
     def summary(self) -> str:
-        """Counts since the start. Any thread may ask."""
+        """Return the counts of records since the start, for the log. Any thread may call it."""
         totals = self._totals
         counts = (f"{name}={count}" for name, count in sorted(totals.items()))
         return " ".join([f"records={totals.total()}", *counts])
@@ -74,6 +74,7 @@ class Sieve:
             return error.with_traceback(None)
 
     def _classify(self, posts: list[Post]) -> list[Verdict | BadPostError]:
+        """Score the posts. A model that fails on every post is tried three times in all."""
         for pause in _MODEL_RETRY_PAUSES:
             try:
                 return self.classifier.classify_each(posts)

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def failing_fast() -> Iterator[None]:
+    """End the process, with one line that names the cause, if the block raises."""
     try:
         yield
     except PostsieveError as error:
@@ -33,7 +34,10 @@ def failing_fast() -> Iterator[None]:
 
 
 class Watchdog:
-    """Exits unless it is fed. It has a thread of its own, so a blocked event loop counts too."""
+    """Ends the process if `feed` is not called for `timeout` seconds.
+
+    It runs on a thread of its own, so it also catches a blocked event loop.
+    """
 
     def __init__(self, timeout: float) -> None:
         self.seconds_unfed = 0
