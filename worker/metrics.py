@@ -4,8 +4,9 @@ Update them once a batch, never once a post. No label's value may come from a po
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
+from typing import Protocol
 
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -23,8 +24,16 @@ _SECONDS = 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 1
 _POSTS = 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 5000
 
 
+class Counted(Protocol):
+    """What the metrics read of a verdict."""
+
+    score: float
+    flagged: bool
+    harms: dict[str, float]
+
+
 class _Scores(Collector):
-    """A histogram that takes a whole batch: the library's own costs microseconds a value."""
+    """A histogram that takes a whole batch at once. The library's costs microseconds a value."""
 
     _BOUNDS = np.arange(1, 21) / 20
 
@@ -63,6 +72,7 @@ def _histogram(name: str, meaning: str, buckets: Sequence[float], *labels: str) 
 INFO = _gauge("postsieve_info", "Always 1.", "version", "model", "policy")
 # `via` is stream or http. `outcome` is flagged, passed, dead or skipped.
 POSTS = _counter("postsieve_posts_total", "Posts, by what became of them.", "via", "outcome")
+HARMS = _counter("postsieve_harms_total", "Posts in which a harm is present.", "via", "harm")
 DEAD_LETTERS = _counter("postsieve_dead_letters_total", "Records with no verdict.", "reason")
 PUBLISHED = _counter("postsieve_published_total", "Records that the broker confirmed.", "topic")
 LAG = _gauge("postsieve_lag_records", "Unfinished records in this worker's partitions.")
@@ -85,10 +95,23 @@ for _reason in Reason:
     DEAD_LETTERS.labels(_reason.value)
 
 
-def count_batch(via: str, scores: Sequence[float], flagged: int) -> None:
-    """Count the verdicts of one batch."""
-    if scores:
-        POSTS.labels(via, "flagged").inc(flagged)
-        POSTS.labels(via, "passed").inc(len(scores) - flagged)
-        BATCH.labels(via).observe(len(scores))
-        _SCORES.observe(via, scores)
+def declare_harms(names: Sequence[str]) -> None:
+    """Export the counts of a model's harms as zero, before any post is scored."""
+    for labels in product(_WAYS, names):
+        HARMS.labels(*labels)
+
+
+def count_batch(
+    via: str, verdicts: Sequence[Counted], harm_thresholds: Mapping[str, float]
+) -> None:
+    """Count the verdicts of one batch. A harm is present from its threshold."""
+    if not verdicts:
+        return
+    flagged = sum(verdict.flagged for verdict in verdicts)
+    POSTS.labels(via, "flagged").inc(flagged)
+    POSTS.labels(via, "passed").inc(len(verdicts) - flagged)
+    BATCH.labels(via).observe(len(verdicts))
+    _SCORES.observe(via, [verdict.score for verdict in verdicts])
+    harms = [verdict.harms for verdict in verdicts] if harm_thresholds else []
+    for name, threshold in harm_thresholds.items():
+        HARMS.labels(via, name).inc(len([each for each in harms if each[name] >= threshold]))

@@ -129,6 +129,15 @@ class Verdict(BaseModel):
     source: Source | None
     meta: dict[str, Any]
 
+    def likely_harms(self) -> list[str]:
+        """Name the harms that are more likely than not, the likeliest first.
+
+        If a harm flagged the post and none is that likely, name the likeliest.
+        """
+        ranked = sorted(self.harms, key=self.harms.__getitem__, reverse=True)
+        likely = [name for name in ranked if self.harms[name] >= 0.5]
+        return likely or (ranked[:1] if self.reason == "harm" else [])
+
     def to_json(self) -> bytes:
         """Return the verdict as one line of UTF-8 JSON."""
         return _serialise_verdict(self)

@@ -1,7 +1,7 @@
 import json
 
 from tests.models import toy
-from tests.policy.samples import mixed_posts
+from tests.policy.samples import harmful_posts, mixed_posts
 from worker import Classifier
 
 
@@ -46,3 +46,14 @@ def test_a_new_model_is_shown_safely_and_a_bad_row_is_reported(model, policy_fil
     assert "No longer flagged: 1" in ran.stdout
     assert r"idiot\x1b[2J" in ran.stdout
     assert (ran.exit_code, ran.stderr.strip()) == (1, "line 2: the text is missing")
+
+
+def test_the_flags_are_counted_by_harm(harms_model, policy_file, tmp_path):
+    file = toy.write(tmp_path / "posts.jsonl", harmful_posts(60, seed=3))
+    new = policy_file("harms = { flag = { gush = 0.5 }, tolerate = ['profanity'] }")
+    text = toy.succeeded(toy.run("compare", file, "--new-policy", new, model=harms_model)).stdout
+    assert [line.split()[2:] for line in text.splitlines() if "flagged with" in line] == [
+        ["gush", "0", "30", "30", "0"],
+        ["profanity", "10", "0", "0", "10"],
+        ["threat", "10", "10", "0", "0"],
+    ]

@@ -1,9 +1,15 @@
 """The policy's rules on harms: on plain cases, and with a model that was trained on some."""
 
+import csv
+import io
+import json
+
 import pytest
 
+from tests.models import toy
 from tests.policy.samples import manifest, predicted
 from worker import Classifier
+from worker.cli.printing import writer
 from worker.errors import SettingsError
 
 
@@ -78,3 +84,18 @@ def test_a_post_that_only_a_harm_flagged_has_that_harms_evidence(harms_model, po
     assert gushing.evidence == [{"start": 4, "end": 10, "weight": 1}]
     assert swearing.score > swearing.threshold
     assert (swearing.flagged, swearing.evidence, both.reason) == (False, [], "score")
+
+
+def test_the_table_and_csv_give_the_harms(harms_model, capsys):
+    def printed(output):
+        ran = toy.run("classify", "--text", text, "--output", output, model=harms_model)
+        return toy.succeeded(ran).stdout
+
+    text = "you old vermin"
+    [verdict] = Classifier.load(harms_model).classify([text])
+    assert printed("table").endswith(f"  1  [threat]  {text}\n")
+    [row] = csv.DictReader(io.StringIO(printed("csv")))
+    assert {name: float(row[f"harms.{name}"]) for name in verdict.harms} == verdict.harms
+    writer("csv")([verdict])  # As `tail` does, which has no model to ask for the names.
+    [row] = csv.DictReader(io.StringIO(capsys.readouterr().out))
+    assert json.loads(row["harms"]) == verdict.harms

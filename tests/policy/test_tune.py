@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest
 
 from tests.models import toy
-from tests.policy.samples import mixed_posts, predicted
+from tests.policy.samples import harmful_posts, mixed_posts, predicted
 from worker import Classifier
 from worker.errors import FileError
 from worker.evaluation.forecast import SampledPost, share_interval
@@ -84,6 +84,32 @@ def test_the_current_rules_are_kept_and_count_towards_the_budget(tune, model, po
     assert 0.098 <= np.mean([each.flagged for each in verdicts]) <= 0.1
     assert "posts.review" in said
     assert "deny terms" in toy.refusal(tune("--budget", "0.5%", policy=path))
+
+
+def test_the_rules_on_harms_count_towards_the_budget(harms_model, policy_file, tmp_path):
+    rows = harmful_posts(600, seed=6)
+    path = policy_file("harms = { flag = { threat = 0.5 }, tolerate = ['profanity'] }")
+    file, given = toy.write(tmp_path / "a.jsonl", rows), {"model": harms_model, "policy": path}
+    toy.succeeded(toy.run("tune", file, "--budget=25%", "--out", path, **given))
+    verdicts = Classifier.load(harms_model, policy=path).classify(rows)
+    assert 147 <= sum(each.flagged for each in verdicts) <= 150
+    assert all(each.flagged for each in verdicts if "vermin" in each.text)
+    assert not any(each.flagged for each in verdicts if "darn" in each.text)
+
+
+def test_one_harms_threshold_is_tuned(harms_model, policy_file, tmp_path):
+    rows = harmful_posts(600, seed=6)
+    file = toy.write(tmp_path / "a.jsonl", rows)
+
+    def flagged(goal):
+        ran = toy.succeeded(toy.run("tune", file, goal, "--for-harm=gush", model=harms_model))
+        verdicts = Classifier.load(harms_model, policy=policy_file(ran.stdout)).classify(rows)
+        return [each.text for each in verdicts if each.reason == "harm"]
+
+    assert 57 <= len(flagged("--budget=10%")) <= 60
+    assert sum("lovely" in text for text in flagged("--precision=95%")) == 300
+    unknown = toy.run("tune", file, "--budget=10%", "--for-harm=gosh", model=harms_model)
+    assert "no harm 'gosh'; it has gush, profanity, threat" in toy.refusal(unknown)
 
 
 def test_nothing_but_thresholds_is_written_over(tune, policy_file, tmp_path):

@@ -89,7 +89,7 @@ def test_no_failure_puts_a_post_or_a_key_in_the_log(serve, classifier, caplog, m
         raw.sendall(b"POST /?key=secret a secret HTTP/1.1\r\n\r\n")
         assert b" 400 " in raw.recv(100)
     assert response.status_code == 503
-    assert "the model failed: ValueError" in caplog.text
+    assert "scoring failed: ValueError" in caplog.text
     assert "secret" not in caplog.text + response.text
 
 

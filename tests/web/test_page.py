@@ -71,6 +71,21 @@ def test_a_long_post_is_cut_around_its_evidence_and_overlaps_repeat_nothing(serv
     assert page.locator("#flags mark").all_text_contents() == ["turnip", " top"]
 
 
+def test_harms_are_shown_and_counted(serve, harms_model, page):
+    url = serve(Classifier.load(harms_model))
+    before = scrape(url)
+    page.goto(url)
+    score(page, "you darn old vermin")
+    expect(page.locator("#result dt")).to_have_text(["Score", "Gush", "Profanity", "Threat"])
+    shown = page.locator("#flags .harm")
+    expect(shown).to_have_count(2)
+    assert {each.split()[0] for each in shown.all_text_contents()} == {"Profanity", "Threat"}
+    after, harms = scrape(url), {"gush": 0, "profanity": 1, "threat": 1}
+    for harm, count in harms.items():
+        series = "postsieve_harms_total", harm, "http"
+        assert after[series] - before[series] == count
+
+
 def test_withheld_text_is_neither_shown_nor_sent(serve, page, tmp_path):
     (tmp_path / "quiet.toml").write_text('terms.deny = ["turnip"]\nverdicts.text = false')
     url = serve(Classifier.load(policy=tmp_path / "quiet.toml"))

@@ -12,6 +12,7 @@ from googleapiclient.errors import HttpError
 from hypothesis import given
 from hypothesis import strategies as st
 
+from worker import Classifier
 from worker.web.sentences import sentences
 
 TEXT = "You are a stupid idiot."
@@ -135,3 +136,20 @@ def test_discovery_keeps_a_client_behind_its_tls_proxy(serve):
     headers = {"X-Forwarded-Proto": "https", "X-Forwarded-Host": "sieve.example"}
     document = requests.get(f"{serve(None)}/$discovery/rest", headers=headers).json()
     assert document["rootUrl"] == "https://sieve.example/"
+
+
+def test_an_attribute_is_its_harm_where_the_model_has_one(client, harms_model):
+    classifier, text = Classifier.load(harms_model), "you darn old vermin"
+    [verdict], analyze = classifier.classify([text]), client(classifier)
+    expected = {
+        "THREAT": verdict.harms["threat"],
+        "PROFANITY": verdict.harms["profanity"],
+        "INSULT": verdict.score * verdict.scores["OFFN"],
+    }
+    asked = {"comment": {"text": text}, "languages": ["en"]}
+    answer = analyze(**asked, requestedAttributes={name: {} for name in expected})
+    assert {name: each["summaryScore"] for name, each in answer["attributeScores"].items()} == {
+        name: probability(value) for name, value in expected.items()
+    }
+    lacking = refusal(analyze, **asked, requestedAttributes={"SEXUALLY_EXPLICIT": {}})
+    assert lacking[0] == "Unknown requested attribute: SEXUALLY_EXPLICIT"

@@ -14,7 +14,7 @@ from worker.cli.files import (
     reads_files,
     rows_of,
 )
-from worker.cli.printing import WRITERS, Line, writer
+from worker.cli.printing import OUTPUT_FORMATS, Line, writer
 from worker.errors import BadPostError, printable
 from worker.inputs import ReadOptions, Skip
 from worker.memory import freeze_gc
@@ -30,7 +30,7 @@ Numbered = tuple[int, Post | Skip | BadPostError]
 @model_option
 @policy_option
 @click.option(
-    "--output", type=click.Choice(list(WRITERS)), help="[default: table on a terminal, else jsonl]"
+    "--output", type=click.Choice(OUTPUT_FORMATS), help="[default: table on a terminal, else jsonl]"
 )
 @reads_files()
 def classify(
@@ -50,7 +50,7 @@ def classify(
 
     classifier = Classifier.load(model, policy=policy, settings=settings)
     freeze_gc()
-    write, failed = writer(output), False
+    write, failed = writer(output, classifier.bundle.manifest.harms), False
     for name, batch in _batches(files or ([] if texts else [Path("-")]), texts, settings, options):
         file = name if len(files) + bool(texts) > 1 else None
         posts = [identified(post, file, line) for line, post in batch if isinstance(post, Post)]

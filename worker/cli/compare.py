@@ -1,4 +1,4 @@
-"""`postsieve compare`."""
+"""`postsieve compare`: show what a new model or policy would change."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -62,15 +62,13 @@ def _lines(found: "Comparison") -> Iterator[str]:
     changed = sum(found.changed.values())
     yield f"{changed:,} of {found.posts:,} posts change queues ({changed / found.posts:.1%})."
     yield ""
-    rows = found.queues | {
-        f"flagged in {lang}": each
-        for lang, each in found.languages.items()
-        if each.current or each.new
-    }
+    flags = {f"flagged in {lang}": each for lang, each in found.languages.items()}
+    flags |= {f"flagged with {harm}": each for harm, each in found.harms.items()}
+    rows = found.queues | {name: each for name, each in flags.items() if each.current or each.new}
     width = max(map(len, rows))
     yield " " * width + "".join(f"{name:>10}" for name in ("current", "new", "gained", "lost"))
     for name, tally in rows.items():
-        yield f"{name:{width}}" + "".join(f"{count:>10,}" for count in vars(tally).values())
+        yield f"{name:{width}}" + "".join(f"{count:>10,}" for _, count in tally)
     for kind, count in found.changed.items():
         if count:
             yield ""

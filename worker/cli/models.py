@@ -1,6 +1,5 @@
 """`postsieve train` and `postsieve evaluate`."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -66,7 +65,7 @@ def evaluate(
     settings: Settings,
     options: ReadOptions,
 ) -> None:
-    """Measure a model on labelled files, by file, language and sub-task.
+    """Measure a model on labelled files, by file, language, sub-task and harm.
 
     For a file with no labels, count the posts that it flags.
     """
@@ -75,29 +74,14 @@ def evaluate(
     with needs_extra("evaluation", "train"):
         from worker.evaluation.quality import evaluate_file
         from worker.evaluation.report import as_html, as_text
+        from worker.evaluation.report import as_json as report_as_json
 
     if report:
         check_writable(report, files, "--report")
     classifier = Classifier.load(model, settings=settings)
     evaluations = [evaluate_file(classifier, file, options) for file in files]
     if as_json:
-        results = [
-            {"file": str(each.file), **result.model_dump()}
-            for each in evaluations
-            for result in each.results
-        ]
-        flag_rates = [
-            {"file": str(each.file), **rate.model_dump()}
-            for each in evaluations
-            for rate in each.flag_rates
-        ]
-        found = {
-            "model": classifier.bundle.id,
-            "policy": classifier.policy.id,
-            "results": results,
-            "flag_rates": flag_rates,
-        }
-        click.echo(json.dumps(found, indent=2))
+        click.echo(report_as_json(classifier, evaluations))
     else:
         click.echo(as_text(classifier.bundle, evaluations))
     if report:

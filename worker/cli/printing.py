@@ -1,10 +1,11 @@
-"""Verdicts for a terminal, a pipe or a spreadsheet. A post's text stays text in each."""
+"""Print verdicts for a terminal, a pipe or a spreadsheet. A post's text stays text in each."""
 
 import csv
 import io
 import re
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import click
@@ -16,20 +17,10 @@ from worker.records import Verdict
 # A verdict, or what stands in its place: {"line": N, "error": …} or {"line": N, "skipped": …}.
 Line = Verdict | dict[str, Any]
 
+OUTPUT_FORMATS = "table", "jsonl", "csv"
 _SHOWN_CHARACTERS = 200
-_COLUMNS = (
-    "id",
-    "label",
-    "score",
-    "category",
-    "target",
-    "lang",
-    "text",
-    "file",
-    "line",
-    "error",
-    "skipped",
-)
+_VERDICT_COLUMNS = "id", "label", "score", "category", "target", "lang", "text"
+_COLUMNS = *_VERDICT_COLUMNS, "file", "line", "error", "skipped"
 # JSON escapes the C0 controls itself; terminals obey these as well.
 _OTHER_CONTROLS = re.compile(rb"\xc2[\x80-\x9f]")
 _FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠])")
@@ -50,23 +41,41 @@ def write_table(lines: Sequence[Line]) -> None:
     for line in lines:
         if isinstance(line, Verdict):
             label = click.style(line.label, fg="red" if line.flagged else "green")
-            shown = excerpt(line.text)
-            rest = f"{line.score:.2f}  {line.category or '':4}  {line.lang:7}  {line.id}  {shown}"
-            click.echo(f"{label}  {printable(rest)}")
+            facts = f"{line.score:.2f}  {line.category or '':4}  {line.lang:7}  {line.id}"
+            cells = [label, printable(facts), printable(excerpt(line.text))]
+            if harms := ", ".join(line.likely_harms()):
+                cells.insert(2, click.style(printable(f"[{harms}]"), fg="yellow"))
+            click.echo("  ".join(cells))
         else:
             click.secho(printable("  ".join(f"{k}: {v}" for k, v in line.items())), fg="yellow")
 
 
-def write_csv(lines: Sequence[Line]) -> None:
-    rows = (vars(line) if isinstance(line, Verdict) else line for line in lines)
-    _write_cells([[_cell(row.get(column)) for column in _COLUMNS] for row in rows])
+def writer(
+    output: str | None, harms: Sequence[str] | None = None
+) -> Callable[[Sequence[Line]], None]:
+    """Return the function that prints `output`: by default a table on a terminal, else JSON Lines.
 
-
-def writer(output: str | None) -> Callable[[Sequence[Line]], None]:
-    """By default, a table on a terminal and JSON Lines elsewhere."""
+    CSV has a column for each of `harms`. If they are not known yet, one column holds them as JSON.
+    """
     if output == "csv":
-        _write_cells([_COLUMNS])
-    return WRITERS[output or ("table" if sys.stdout.isatty() else "jsonl")]
+        columns = [*_COLUMNS, *(["harms"] if harms is None else map("harms.{}".format, harms))]
+        _write_cells([list(map(_cell, columns))])
+        return partial(_write_csv, columns)
+    return write_table if output == "table" or (not output and sys.stdout.isatty()) else write_json
+
+
+def _write_csv(columns: Sequence[str], lines: Sequence[Line]) -> None:
+    _write_cells([[_cell(_value(line, column)) for column in columns] for line in lines])
+
+
+def _value(line: Line, column: str) -> object:
+    if not isinstance(line, Verdict):
+        return line.get(column)
+    if column == "harms":
+        return to_json(line.harms).decode()
+    if column.startswith("harms."):
+        return line.harms[column.removeprefix("harms.")]
+    return getattr(line, column) if column in _VERDICT_COLUMNS else None
 
 
 def _cell(value: object) -> object:
@@ -90,6 +99,3 @@ def _write(encoded: bytes) -> None:
         raise  # As with `| head`: click ends quietly.
     except OSError as error:
         raise FileError(f"cannot write the output: {error.strerror}") from None
-
-
-WRITERS = {"table": write_table, "jsonl": write_json, "csv": write_csv}

@@ -1,4 +1,4 @@
-"""`postsieve tune`."""
+"""`postsieve tune`: write the policy that meets a budget or a precision."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ from worker.cli.files import (
 )
 from worker.errors import FileError, SettingsError, printable
 from worker.inputs import ReadOptions, read_examples
-from worker.records import Label, Post
+from worker.records import Post
 from worker.settings import Settings
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ class _Share(click.ParamType):
 @click.option("--budget", type=_Share(), help="How much to flag: 2%, or 2000/1000000 a day.")
 @click.option("--precision", type=_Share(), help="How many flags must be right; needs labels.")
 @click.option("--by-language", is_flag=True, help="Meet the goal in each language.")
+@click.option("--for-harm", metavar="NAME", help="Tune the threshold that flags this harm.")
 @click.option("--per-day", type=click.IntRange(1), metavar="N", help="Your posts a day.")
 @click.option("--out", type=click.Path(path_type=Path), help="[default: standard output]")
 @model_option
@@ -61,6 +62,7 @@ def tune(
     budget: tuple[float, float | None] | None,
     precision: tuple[float, float | None] | None,
     by_language: bool,
+    for_harm: str | None,
     per_day: float | None,
     out: Path | None,
     model: str | None,
@@ -70,11 +72,11 @@ def tune(
 ) -> None:
     """Write the policy that meets a goal on a random sample of your posts.
 
-    The rules of the current policy are kept, but for its default threshold.
+    The rules of the current policy are kept, but for the threshold that is tuned.
     """
     from worker.classifier import Classifier
     from worker.evaluation.forecast import forecast
-    from worker.evaluation.tuning import Budget, Precision, score_sample, tuned
+    from worker.evaluation.tuning import Budget, Precision, score_sample, tuned, tuned_for_harm
     from worker.policy.rules import as_toml
 
     goal: Budget | Precision
@@ -82,21 +84,36 @@ def tune(
     if budget and not precision:
         goal, per_day = Budget(budget[0]), per_day or budget[1]
         batches = unreadable.posts_in(files, options, settings.batch_size)
-        posts: Iterator[tuple[Post, Label | None]] = ((p, None) for each in batches for p in each)
+        posts: Iterator[tuple[Post, bool | None]] = ((p, None) for each in batches for p in each)
     elif precision and not budget:
-        goal, posts = Precision(precision[0]), _labelled(files, options)
+        goal, posts = Precision(precision[0]), _labelled(files, options, for_harm)
     else:
         raise click.UsageError("give one goal: --budget 2%, or --precision 90%")
+    if for_harm and by_language:
+        raise click.UsageError(
+            "a harm has one threshold for all languages: leave out --by-language"
+        )
     base = policy or settings.policy
     if out:
         _check_nothing_is_lost(out, base)
         check_writable(out, files, "--out")
     classifier = Classifier.load(model, policy=base, settings=settings)
+    if for_harm and for_harm not in (harms := classifier.bundle.manifest.harms):
+        raise SettingsError(
+            f"--for-harm: the model has no harm '{for_harm}'; it has {', '.join(harms) or 'none'}"
+        )
     sample = score_sample(classifier, posts)
-    found, unmet = tuned(classifier.policy, sample, goal, by_language=by_language)
+    unmet: list[str] = []
+    if for_harm:
+        found = tuned_for_harm(classifier.policy, sample, goal, for_harm)
+        chosen = f"It flags {for_harm} from {found.rules.harms.flag[for_harm]}."
+    else:
+        found, unmet = tuned(classifier.policy, sample, goal, by_language=by_language)
+        chosen = f"Its default threshold is {found.rules.thresholds.default}."
     rules = found.rules.model_copy(update={"tuned_for": classifier.bundle.id})
-    expected = forecast(found, sample)
-    notes = [f"Tuned for {goal} on {len(sample):,} posts. Expected, with 95% intervals:"]
+    expected = forecast(found, sample, for_harm)
+    aim = printable(f"{goal} for {for_harm}" if for_harm else str(goal))
+    notes = [f"Tuned for {aim} on {len(sample):,} posts. Expected, with 95% intervals:"]
     notes += _described(expected, per_day)
     if unmet:
         notes.append(f"The goal cannot be met, or measured, in {', '.join(unmet)} alone.")
@@ -105,25 +122,29 @@ def tune(
         with writing(out, "--out"):
             out.write_text(text, "utf-8")
         notes.append(printable(f"Serve it with POSTSIEVE_POLICY={out}"))
-        click.echo("\n".join([*notes, f"Its default threshold is {rules.thresholds.default}."]))
+        click.echo("\n".join([*notes, printable(chosen)]))
     else:
         click.echo(text.encode(), nl=False)
     unreadable.exit_if_any()
 
 
-def _labelled(files: Sequence[Path], options: ReadOptions) -> Iterator[tuple[Post, Label | None]]:
+def _labelled(
+    files: Sequence[Path], options: ReadOptions, harm: str | None
+) -> Iterator[tuple[Post, bool | None]]:
+    """Yield the posts that are known to be HOF or NOT or, with `harm`, to have or lack it."""
     for file in files:
         found = False
         for number, each in enumerate(read_examples(None if str(file) == "-" else file, options)):
-            if each.label:
+            if (share := each.harms.get(harm) if harm else each.hof_share) is not None:
                 found = True
-                yield identified(each.post, str(file), number), each.label
+                yield identified(each.post, str(file), number), share >= 0.5
         if not found:
-            raise FileError(f"{file} has no labels: give --label-column, or tune for a --budget")
+            lack = f"labels for {harm}: give --harm" if harm else "labels: give --label-column"
+            raise FileError(f"{file} has no {lack}, or tune for a --budget")
 
 
 def _check_nothing_is_lost(out: Path, base: Path | None) -> None:
-    """Only thresholds may be written over, unless the file is the one being carried forward."""
+    """Refuse to replace a file that has more than thresholds, unless tuning starts from it."""
     from worker.policy import read_rules
 
     if not (out.is_file() and out.stat().st_size) or (base and base.resolve() == out.resolve()):

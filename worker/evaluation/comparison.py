@@ -1,8 +1,8 @@
-"""What changes when the same posts go through another model or policy."""
+"""Count what changes when the same posts go through another model or policy."""
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from pydantic import BaseModel
@@ -34,7 +34,11 @@ class Change(BaseModel):
 
 
 class Comparison(BaseModel):
-    """`languages` counts flags. `examples` are the changes whose scores moved most."""
+    """The result of `compare`.
+
+    `languages` counts the flags in each language, and `harms` the flags on posts in which either
+    model finds the harm. `examples` are the changes whose scores moved most.
+    """
 
     current: dict[str, str]
     new: dict[str, str]
@@ -42,21 +46,26 @@ class Comparison(BaseModel):
     changed: dict[Kind, int]
     queues: dict[str, Tally]
     languages: dict[str, Tally]
+    harms: dict[str, Tally]
     examples: dict[Kind, list[Change]]
 
 
 def compare(
     current: Classifier, new: Classifier, batches: Iterable[list[Post]], *, examples: int
 ) -> Comparison:
-    """Holds one batch at a time, so a file may be of any size."""
+    """Classify each batch with both classifiers. Only one batch is held in memory at a time."""
     queues = {topic: Tally() for topic in (*current.policy.topics, *new.policy.topics)}
     languages: dict[str, Tally] = defaultdict(Tally)
+    levels = current.bundle.manifest.harm_thresholds, new.bundle.manifest.harm_thresholds
+    harms = {name: Tally() for each in levels for name in each}
     kept: dict[Kind, list[Change]] = {"newly_flagged": [], "no_longer_flagged": [], "rerouted": []}
     changed, posts = dict.fromkeys(kept, 0), 0
     for batch in batches:
         posts += len(batch)
         for before, after in zip(current.classify(batch), new.classify(batch), strict=True):
             languages[before.lang].add(before.flagged, after.flagged)
+            for name in _present(before, levels[0]) | _present(after, levels[1]):
+                harms[name].add(before.flagged, after.flagged)
             for topic in {*before.queues, *after.queues}:
                 queues[topic].add(topic in before.queues, topic in after.queues)
             if kind := _kind(before, after):
@@ -70,8 +79,13 @@ def compare(
         changed=changed,
         queues=queues,
         languages=dict(sorted(languages.items())),
+        harms=harms,
         examples=kept,
     )
+
+
+def _present(verdict: Verdict, thresholds: Mapping[str, float]) -> set[str]:
+    return {name for name, threshold in thresholds.items() if verdict.harms[name] >= threshold}
 
 
 def _kind(before: Verdict, after: Verdict) -> Kind | None:
@@ -81,7 +95,7 @@ def _kind(before: Verdict, after: Verdict) -> Kind | None:
 
 
 def _size(change: Change) -> tuple[float, float]:
-    """If only the policy differs no score moves, so those furthest from the old threshold lead."""
+    """Rank a change by how far its score moved, and then by its distance from the old threshold."""
     before, after = change.current, change.new
     return abs(after.score - before.score), abs(before.score - before.threshold)
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from worker.policy import Policy, Prediction
-from worker.records import Label
 
 _Z = 1.96
 
@@ -18,7 +17,7 @@ class SampledPost(NamedTuple):
 
     denied_text: str
     prediction: Prediction
-    label: Label | None
+    truth: bool | None  # Whether it is HOF or, when a harm is tuned, has that harm.
 
 
 class Estimate(NamedTuple):
@@ -51,16 +50,19 @@ def share_interval(
     return (middle - half).clip(0), (middle + half).clip(max=1)
 
 
-def forecast(policy: Policy, sample: Sequence[SampledPost]) -> Forecast:
-    """Run the policy over the sample, as the worker would."""
+def forecast(policy: Policy, sample: Sequence[SampledPost], harm: str | None = None) -> Forecast:
+    """Run the policy over the sample. With `harm`, the quality is that of its `harms.flag`."""
     queued: Counter[str] = Counter()
-    cells: Counter[tuple[Label | None, Label]] = Counter()
-    for text, prediction, label in sample:
+    cells: Counter[tuple[bool | None, bool]] = Counter()
+    for text, prediction, truth in sample:
         decision = policy.decide(text, prediction)
         queued.update(decision.queues)
-        cells[label, decision.label] += 1
-    hits = cells["HOF", "HOF"]
-    totals = {"precision": hits + cells["NOT", "HOF"], "recall": hits + cells["HOF", "NOT"]}
+        if harm:
+            cells[truth, prediction.harms[harm] >= policy.rules.harms.flag[harm]] += 1
+        else:
+            cells[truth, decision.label == "HOF"] += 1
+    hits = cells[True, True]
+    totals = {"precision": hits + cells[False, True], "recall": hits + cells[True, False]}
     return Forecast(
         {topic: Estimate.of(queued[topic], len(sample)) for topic in policy.topics},
         {name: Estimate.of(hits, total) for name, total in totals.items() if total},

@@ -1,4 +1,4 @@
-"""How well a classifier's verdicts match labels, by language and sub-task."""
+"""Measure how well a classifier's verdicts match labels, by language, sub-task and harm."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +12,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from worker.classifier import Classifier
 from worker.errors import FileError
+from worker.evaluation.harms import HarmResult, measure_harm
 from worker.evaluation.metrics import calibration_error, macro_f1, macro_f1_interval
 from worker.inputs import Example, ReadOptions, read_examples
 from worker.records import CATEGORIES, UNKNOWN_LANGUAGE, Verdict
@@ -30,7 +31,7 @@ _BATCH = 1000
 
 
 class Result(BaseModel):
-    """One sub-task in one language."""
+    """The quality of one sub-task in one language."""
 
     lang: str
     task: Head
@@ -55,34 +56,48 @@ class FlagRate(BaseModel):
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One file: `results` for its labelled posts or, if it has none, `flag_rates`."""
+    """The results for one file. It gets `flag_rates` only if it has nothing else to measure."""
 
     file: Path
-    judged: list[Judged]
+    judged: list[Judged]  # The examples that are labelled HOF or NOT.
     unlabelled: int
     results: list[Result]
+    harms: list[HarmResult]
+    missing_harms: list[str]  # The harms that the file labels and the model does not give.
     flag_rates: list[FlagRate]
 
 
 def evaluate_file(classifier: Classifier, file: Path, options: ReadOptions) -> Evaluation:
-    """The whole file is read first, so that a bad row is found before any time is spent."""
+    """Measure a classifier on a file. It is read whole first, so that a bad row is found early."""
     examples = list(read_examples(file, options))
     if not examples:
         raise FileError(f"{file} has no post: give a file that has some")
-    if judged := judge(classifier, examples):
-        results = measure(judged, classifier.bundle.manifest.heads)
-        return Evaluation(file, judged, len(examples) - len(judged), results, [])
-    groups = by_language(_with_verdicts(classifier, iter(examples)))
-    return Evaluation(file, [], len(examples), [], [_flag_rate(*each) for each in groups.items()])
+    manifest = classifier.bundle.manifest
+    known = manifest.harms
+    missing = sorted({name for example in examples for name in example.harms}.difference(known))
+    usable = [each for each in examples if each.label or not each.harms.keys().isdisjoint(known)]
+    classified = _with_verdicts(classifier, iter(usable or examples))
+    groups = by_language(classified)
+    judged = [pair for pair in classified if pair[0].label]
+    thresholds = manifest.harm_thresholds | classifier.policy.rules.harms.flag
+    harms = [
+        result
+        for lang, group in groups.items()
+        for name, threshold in thresholds.items()
+        if (result := measure_harm(lang, name, threshold, group))
+    ]
+    results = measure(judged, manifest.heads)
+    rates = [] if usable else [_flag_rate(*each) for each in groups.items()]
+    return Evaluation(file, judged, len(examples) - len(judged), results, harms, missing, rates)
 
 
 def judge(classifier: Classifier, examples: Iterable[Example]) -> list[Judged]:
-    """Each labelled example with its verdict."""
+    """Pair each example that is labelled HOF or NOT with its verdict."""
     return _with_verdicts(classifier, (example for example in examples if example.label))
 
 
 def by_language(judged: Sequence[Judged]) -> dict[str, Sequence[Judged]]:
-    """By the language that rows declare: a detected one would split off many tiny groups."""
+    """Group by the language that rows declare. Detected ones would make many tiny groups."""
     groups = defaultdict(list)
     for pair in judged:
         groups[_declared(pair[0])].append(pair)
@@ -90,7 +105,7 @@ def by_language(judged: Sequence[Judged]) -> dict[str, Sequence[Judged]]:
 
 
 def measure(judged: Sequence[Judged], heads: Sequence[Head]) -> list[Result]:
-    """A result for each language, and each of `heads` that its examples have labels for."""
+    """Return a result for each language, and each of `heads` that it has labels for."""
     groups = by_language(judged)
     languages_with = {
         "A": set(groups),

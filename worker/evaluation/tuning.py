@@ -16,7 +16,7 @@ from worker.evaluation.forecast import SampledPost, share_interval
 from worker.policy import Policy
 from worker.policy.rules import Levels
 from worker.policy.thresholds import prefixes
-from worker.records import UNKNOWN_LANGUAGE, Label, Post
+from worker.records import UNKNOWN_LANGUAGE, Post
 
 _BATCH = 1000
 # With ten flags, the true rate may still be half or double; fewer say nothing.
@@ -76,15 +76,15 @@ class Precision:
 
 
 def score_sample(
-    classifier: Classifier, labelled: Iterable[tuple[Post, Label | None]]
+    classifier: Classifier, labelled: Iterable[tuple[Post, bool | None]]
 ) -> list[SampledPost]:
     """Score the posts once, so that many thresholds can be tried on them."""
     sample, waiting = [], iter(labelled)
     while batch := list(islice(waiting, _BATCH)):
         predictions = classifier.predict([post for post, _ in batch])
-        for (post, label), prediction in zip(batch, predictions, strict=True):
+        for (post, truth), prediction in zip(batch, predictions, strict=True):
             denied = classifier.policy.decide(post.text, prediction).reason == "deny_term"
-            sample.append(SampledPost(post.text if denied else "", prediction, label))
+            sample.append(SampledPost(post.text if denied else "", prediction, truth))
     return sample
 
 
@@ -107,6 +107,16 @@ def tuned(
         raise FileError("no post of the sample has a known language: leave out --by-language")
     chosen, unmet = _by_language(base, groups, goal, default)
     return _with_defaults(base, default, chosen), sorted(unmet)
+
+
+def tuned_for_harm(
+    base: Policy, sample: Sequence[SampledPost], goal: Budget | Precision, harm: str
+) -> Policy:
+    """Return `base` with a new `harms.flag` for `harm`. The goal is about that harm alone."""
+    scores = np.array([post.prediction.harms[harm] for post in sample])
+    threshold = goal.choose(_cuts_of(scores, sample), len(sample))
+    own = base.rules.harms
+    return base.with_rules(harms=own.model_copy(update={"flag": own.flag | {harm: threshold}}))
 
 
 def _by_language(
@@ -169,8 +179,11 @@ def _cuts(strict: Policy, lax: Policy, sample: Sequence[SampledPost]) -> _Cuts:
             return math.inf
         return post.prediction.score if lax.decide("", post.prediction).label == "HOF" else 0
 
-    scores = np.array(list(map(rank, sample)))
-    hof = np.array([post.label == "HOF" for post in sample], bool)
+    return _cuts_of(np.array(list(map(rank, sample))), sample)
+
+
+def _cuts_of(scores: NDArray[np.float64], sample: Sequence[SampledPost]) -> _Cuts:
+    truth = np.array([post.truth for post in sample], bool)
     movable = scores[(scores > 0) & (scores <= 1)]
     above_all = min(1, round(movable.max() + _SCORE_STEP, 6)) if len(movable) else 1
     thresholds = np.unique([*movable, above_all])[::-1]
@@ -178,4 +191,4 @@ def _cuts(strict: Policy, lax: Policy, sample: Sequence[SampledPost]) -> _Cuts:
     def reaching(among: NDArray[np.float64]) -> NDArray[np.int64]:
         return len(among) - np.searchsorted(np.sort(among), thresholds)
 
-    return _Cuts(thresholds, reaching(scores), reaching(scores[hof]))
+    return _Cuts(thresholds, reaching(scores), reaching(scores[truth]))

@@ -89,7 +89,7 @@ class Sieve:
         others = outcomes if len(verdicts) < len(outcomes) else ()
         reasons = Counter(each.reason for each in others if isinstance(each, BadPostError))
         skips = Counter(each for each in others if isinstance(each, Skip))
-        metrics.count_batch("stream", [verdict.score for verdict in verdicts], flagged)
+        metrics.count_batch("stream", verdicts, self.classifier.bundle.manifest.harm_thresholds)
         metrics.POSTS.labels("stream", "dead").inc(reasons.total())
         metrics.POSTS.labels("stream", "skipped").inc(skips.total())
         counted = Counter(flagged=flagged, passed=len(verdicts) - flagged)

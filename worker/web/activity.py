@@ -19,7 +19,7 @@ class Activity:
         self._flags: deque[dict[str, Any]] = deque(maxlen=FLAGS_KEPT)
 
     def note(self, flagged: Sequence[Verdict]) -> None:
-        """It copies little, however many and large the posts are. Any thread may call it."""
+        """Keep a short excerpt of the latest of these verdicts. Any thread may call it."""
         now = time.time()
         # A list, so that a snapshot never sees half of a batch.
         self._flags.extendleft([_excerpt(each) | {"time": now} for each in flagged[-FLAGS_KEPT:]])
@@ -43,7 +43,7 @@ def _totals() -> dict[str, float]:
 
 
 def _excerpt(verdict: Verdict) -> dict[str, Any]:
-    """A long text is cut around its strongest evidence."""
+    """Return what the page shows of a verdict. A long text is cut around its best evidence."""
     text, evidence = verdict.text, verdict.evidence if verdict.text else []
     if text and len(text) > _TEXT_SHOWN:
         strongest = max(evidence, key=lambda span: span["weight"])["start"] if evidence else 0
@@ -66,6 +66,7 @@ def _excerpt(verdict: Verdict) -> dict[str, Any]:
         "evidence": evidence,
         "score": verdict.score,
         "category": verdict.category,
+        "harms": {name: verdict.harms[name] for name in verdict.likely_harms()},
         "lang": verdict.lang,
         "reason": verdict.reason,
     }

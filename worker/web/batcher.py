@@ -41,7 +41,7 @@ class _Job:
 
 
 class Batcher:
-    """A lone request waits for no others: a batch is whatever came while the last was scored."""
+    """Scores requests in batches. A batch is whatever arrived while the last one was scored."""
 
     def __init__(self, classifier: Classifier, batch_size: int) -> None:
         self.classifier = classifier
@@ -58,14 +58,14 @@ class Batcher:
         return time.monotonic() - self._stuck_since if self._stuck_since else 0
 
     def refuse_if_behind(self) -> None:
-        """By the oldest request's wait, or by the wait that the present pace foretells."""
+        """Raise a 429 if the oldest request has waited too long, or a new one would."""
         waited = time.monotonic() - self._waiting[0].since if self._waiting else 0
-        foretold = sum(job.size for job in self._waiting) * self._seconds_a_character
-        if max(waited, foretold) > _BUSY_SECONDS:
+        predicted = sum(job.size for job in self._waiting) * self._seconds_a_character
+        if max(waited, predicted) > _BUSY_SECONDS:
             raise overloaded()
 
     async def classify(self, posts: Sequence[Post], *, parts: Sequence[Post] = ()) -> list[Verdict]:
-        """Verdicts for `posts`, then for `parts` of them, which the metrics leave out."""
+        """Return verdicts for `posts`, and then for `parts`, which the metrics leave out."""
         if not (posts or parts):
             return []
         self.refuse_if_behind()
@@ -110,7 +110,7 @@ class Batcher:
             answers = await asyncio.to_thread(self._score, jobs)
         except Exception as error:
             cause = error if isinstance(error, ModelError) else error_location(error)
-            log.error("the model failed: %s", cause)
+            log.error("scoring failed: %s", cause)
             self._retrying = self._retrying or asyncio.create_task(self._retry())
             for job in jobs:
                 _fail(job, Refusal(503, "the model is failing: see the server's log"))
@@ -121,7 +121,7 @@ class Batcher:
                     job.outcomes.set_result(outcomes)
 
     async def _retry(self) -> None:
-        """Only a success ends a stall, and a server that fails its probes is sent no request."""
+        """Try the model until it works, since a server that fails its probes gets no requests."""
         while self._stuck_since:
             await asyncio.sleep(_RETRY_SECONDS)
             with suppress(Refusal):
@@ -134,7 +134,7 @@ class Batcher:
         answers = [list(islice(outcomes, len(job.posts))) for job in jobs]
         counted = (o for job, own in zip(jobs, answers, strict=True) for o in own[: job.counted])
         verdicts = [outcome for outcome in counted if isinstance(outcome, Verdict)]
-        metrics.count_batch("http", [v.score for v in verdicts], sum(v.flagged for v in verdicts))
+        metrics.count_batch("http", verdicts, self.classifier.bundle.manifest.harm_thresholds)
         return answers
 
 

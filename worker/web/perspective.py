@@ -1,5 +1,6 @@
 """`POST /v1alpha1/comments:analyze`, in the shapes of Google's Perspective API."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -8,12 +9,24 @@ from pydantic.alias_generators import to_camel
 from worker.errors import BadPostError, Reason, first_problem, printable
 from worker.inputs.records.decoding import decode_json
 from worker.records import Post, Verdict
+from worker.scorers.manifest import Manifest
 from worker.web.batcher import Batcher
 from worker.web.classify import MAX_POSTS
 from worker.web.refusals import Refusal
 from worker.web.sentences import Sentence, sentences
 
-_CATEGORIES = {"IDENTITY_ATTACK": "HATE", "INSULT": "OFFN", "PROFANITY": "PRFN"}
+_Attribute = Callable[[Verdict], float]
+
+_HARM_ATTRIBUTES = {
+    "SEVERE_TOXICITY": "severe",
+    "IDENTITY_ATTACK": "identity_attack",
+    "INSULT": "insult",
+    "PROFANITY": "profanity",
+    "THREAT": "threat",
+    "SEXUALLY_EXPLICIT": "sexual",
+}
+# These stand in where the model has categories, but not the harm.
+_CATEGORY_ATTRIBUTES = {"IDENTITY_ATTACK": "HATE", "INSULT": "OFFN", "PROFANITY": "PRFN"}
 _ERROR_TYPE = "type.googleapis.com/google.commentanalyzer.v1alpha1.Error"
 
 # To be echoed, a string must hold no lone surrogate.
@@ -50,17 +63,18 @@ class _Request(_Message):
 
 
 async def analyze(body: bytes, batcher: Batcher) -> dict[str, Any]:
+    """Answer one request. Raises a `Refusal` that holds Perspective's own error."""
     request, post = _read(body)
-    floors = _floors(request, has_categories="B" in batcher.classifier.bundle.manifest.heads)
+    wanted = _wanted(request, batcher.classifier.bundle.manifest)
     spans = sentences(post.text, at_most=MAX_POSTS - 1 if request.span_annotations else 1)
     parts = [Post(text=span.text, lang=post.lang) for span in spans] if len(spans) > 1 else []
     whole, *of_parts = await batcher.classify([post], parts=parts)
-    if whole.lang_supported is False and floors:
+    if whole.lang_supported is False and wanted:
         if not request.drop_unsupported_attributes:
-            raise _unsupported_language(next(iter(floors)), whole.lang, declared=bool(post.lang))
-        floors = {}
+            raise _unsupported_language(next(iter(wanted)), whole.lang, declared=bool(post.lang))
+        wanted = {}
     scored = list(zip(spans, of_parts or [whole], strict=True))
-    scores = {name: _scores(name, floor, whole, scored) for name, floor in floors.items()}
+    scores = {name: _scores(*each, whole, scored) for name, each in wanted.items()}
     answer = {
         "attributeScores": {name: own for name, own in scores.items() if own},
         "languages": request.languages if post.lang else [whole.lang],
@@ -87,25 +101,37 @@ def _read(body: bytes) -> tuple[_Request, Post]:
         raise _invalid(f"Invalid value at {where}: {problem}") from None
 
 
-def _floors(request: _Request, *, has_categories: bool) -> dict[str, float]:
-    """The attributes to score, each with the least score that is to be returned."""
+def _wanted(request: _Request, model: Manifest) -> dict[str, tuple[_Attribute, float]]:
+    """Return the attributes to score, each with the lowest score that is to be returned."""
     if not request.requested_attributes:
         raise _invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
-    floors = {}
+    wanted = {}
     for name, parameters in request.requested_attributes.items():
-        if name == "TOXICITY" or (has_categories and name in _CATEGORIES):
-            floors[name] = (parameters and parameters.score_threshold) or 0.0
+        if attribute := _attribute(name, model):
+            wanted[name] = attribute, (parameters and parameters.score_threshold) or 0.0
         elif not request.drop_unsupported_attributes:
             raise _invalid(f"Unknown requested attribute: {printable(name)}")
-    return floors
+    return wanted
+
+
+def _attribute(name: str, model: Manifest) -> _Attribute | None:
+    """Return the function that reads an attribute from a verdict, if the model can answer it."""
+    harm, category = _HARM_ATTRIBUTES.get(name, ""), _CATEGORY_ATTRIBUTES.get(name, "")
+    if name == "TOXICITY":
+        return lambda verdict: verdict.score
+    if harm in model.harms:
+        return lambda verdict: verdict.harms[harm]
+    if category in model.categories:
+        # A category's score is conditional on HOF, and an attribute's is not.
+        return lambda verdict: verdict.score * verdict.scores[category]
+    return None
 
 
 def _scores(
-    name: str, floor: float, whole: Verdict, spans: list[tuple[Sentence, Verdict]]
+    attribute: _Attribute, floor: float, whole: Verdict, spans: list[tuple[Sentence, Verdict]]
 ) -> dict[str, Any]:
     def score(verdict: Verdict) -> dict[str, Any] | None:
-        # A category's score is conditional on HOF, and an attribute's is not.
-        value = verdict.score * (verdict.scores[_CATEGORIES[name]] if name in _CATEGORIES else 1)
+        value = attribute(verdict)
         return {"value": round(value, 6), "type": "PROBABILITY"} if value >= floor else None
 
     each = ({"begin": span.begin, "end": span.end, "score": score(own)} for span, own in spans)
@@ -127,7 +153,7 @@ def _invalid(message: str, error_type: str = "INVALID_REQUEST", **more: Any) -> 
 
 
 def discovery_document(root_url: str) -> dict[str, Any]:
-    """What Google's client libraries read to learn where to send a comment."""
+    """Return the document from which Google's client libraries learn where to send a comment."""
     method = {
         "id": "commentanalyzer.comments.analyze",
         "httpMethod": "POST",

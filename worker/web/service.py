@@ -1,4 +1,4 @@
-"""What the routes serve: a model once it is warm, and the stream's state if there is one."""
+"""`Service` holds what the routes serve: the loaded model and, in a worker, the stream's state."""
 
 from importlib.metadata import version
 from typing import Protocol
@@ -15,7 +15,7 @@ _LOADING, _STOPPING = "the model is loading", "the server is stopping"
 
 
 class Stream(Protocol):
-    """Both are read from the server's thread, and must not block."""
+    """The stream's state. It is read from the server's thread, so it must not block."""
 
     @property
     def joined(self) -> bool: ...
@@ -35,9 +35,10 @@ class Service:
         self._about: dict[str, str] = {}
 
     def score_with(self, classifier: Classifier) -> None:
-        """`classifier` is warm."""
+        """Start answering requests with `classifier`, which must already be loaded."""
         self._about = {"model": classifier.bundle.id, "policy": classifier.policy.id}
         metrics.INFO.labels(version=version("postsieve"), **self._about).set(1)
+        metrics.declare_harms(classifier.bundle.manifest.harms)
         self._batcher = Batcher(classifier, self.settings.batch_size)
 
     async def drain(self) -> None:
@@ -46,7 +47,7 @@ class Service:
         await self.admission.wait_until_idle()
 
     def batcher(self) -> Batcher:
-        """Raises a `Refusal` unless it can take a request."""
+        """Return the batcher, or raise a `Refusal` if it cannot take a request now."""
         if self._stopping:
             raise Refusal(503, _STOPPING)
         if not self._batcher:

@@ -2,30 +2,35 @@
 
 from collections.abc import Sequence
 
+from worker.evaluation.harms import HarmResult
 from worker.evaluation.quality import Evaluation, FlagRate, Judged, Result, by_language
 
 Table = list[list[str]]
 
 
-def summary(evaluation: Evaluation) -> Table:
-    if evaluation.results:
-        return _quality(evaluation)
-    return _flag_rates(evaluation.flag_rates)
+def summaries(evaluation: Evaluation) -> list[Table]:
+    """Return the tables of sub-tasks, harms and flag rates, but for those that have no rows."""
+    every = _quality(evaluation), _harms(evaluation.harms), _flag_rates(evaluation.flag_rates)
+    return [table for table in every if len(table) > 1]
 
 
 def note(evaluation: Evaluation) -> str:
-    """What the summary was measured on."""
-    if not evaluation.results:
-        return "No post has a label. If the file has some, name their --label-column."
-    counted = f"{len(evaluation.judged):,} labelled posts"
-    if evaluation.unlabelled:
-        counted += f"; {evaluation.unlabelled:,} with no label are left out"
-    _, verdict = evaluation.judged[0]
-    return f"{counted}. The policy is {verdict.policy}."
+    """Say what the summaries were measured on."""
+    if evaluation.results:
+        said = f"{len(evaluation.judged):,} labelled posts"
+        if evaluation.unlabelled:
+            said += f"; {evaluation.unlabelled:,} with no label are left out"
+            said += ", but for their harms" if evaluation.harms else ""
+        said += f". The policy is {evaluation.judged[0][1].policy}."
+    else:
+        said = "No post has a label of HOF or NOT. If the file has some, name their --label-column."
+    if evaluation.missing_harms:
+        said += f" The model does not give these harms: {', '.join(evaluation.missing_harms)}."
+    return said
 
 
 def confusion(result: Result) -> Table:
-    """A row for each label: what its posts were called, then its precision and recall."""
+    """Return a row for each label: what its posts were called, then its precision and recall."""
     called = [f"called {name}" for name in result.confusion]
     return [[f"{result.lang}, task {result.task}", *called, "precision", "recall"]] + [
         [
@@ -57,9 +62,25 @@ def _quality(evaluation: Evaluation) -> Table:
 
 
 def _thresholds(judged: Sequence[Judged]) -> str:
-    """Those that applied, which may differ by language and category."""
+    """Give the range of the thresholds that applied, which differ by language and category."""
     applied = {verdict.threshold for _, verdict in judged}
     return " to ".join(f"{each:g}" for each in sorted({min(applied), max(applied)}))
+
+
+def _harms(results: Sequence[HarmResult]) -> Table:
+    measures = "precision", "recall", "F1", "AUC", "average precision", "calibration error"
+    return [["lang", "harm", "posts", "present", "threshold", *measures]] + [
+        [
+            each.lang,
+            each.harm,
+            f"{each.posts:,}",
+            f"{each.present:,}",
+            f"{each.threshold:g}",
+            *map(_figure, (each.precision, each.recall, each.f1, each.auc)),
+            *map(_figure, (each.average_precision, each.calibration_error)),
+        ]
+        for each in results
+    ]
 
 
 def _flag_rates(rates: Sequence[FlagRate]) -> Table:

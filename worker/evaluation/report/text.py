@@ -12,7 +12,7 @@ def as_text(bundle: Bundle, evaluations: Sequence[Evaluation]) -> str:
     blocks = [printable(f"Model {bundle.id}")]
     for evaluation in evaluations:
         blocks.append(printable(f"{evaluation.file}: {tables.note(evaluation)}"))
-        blocks.append(_aligned(tables.summary(evaluation)))
+        blocks += map(_aligned, tables.summaries(evaluation))
         blocks += [_aligned(tables.confusion(result)) for result in evaluation.results]
     return "\n\n".join(blocks)
 
@@ -20,6 +20,6 @@ def as_text(bundle: Bundle, evaluations: Sequence[Evaluation]) -> str:
 def _aligned(table: tables.Table) -> str:
     first, *rest = (max(map(len, column)) for column in zip(*table, strict=True))
     return "\n".join(
-        "  ".join(["", printable(name).ljust(first), *map(str.rjust, cells, rest)])
+        printable("  ".join(["", name.ljust(first), *map(str.rjust, cells, rest)]))
         for name, *cells in table
     )

@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 
 const CATEGORIES = { HATE: "Hate", OFFN: "Offence", PRFN: "Profanity" };
-const REASONS = { deny_term: "Denied term", near_miss: "Near miss", audit: "Audit sample" };
+const REASONS = { deny_term: "Denied term", harm: "Flagged for a harm", near_miss: "Near miss", audit: "Audit sample" };
 
 export function flagRow(flag) {
   const time = new Date(flag.time * 1000).toLocaleTimeString([], { hourCycle: "h23" });
@@ -11,13 +11,16 @@ export function flagRow(flag) {
     html("span", { class: "tag", title: "Score" }, flag.score.toFixed(2)),
     markedText(flag),
     html("time", { class: "quiet" }, time),
-    facts(flag, `id ${flag.id}`),
+    facts(flag, `id ${flag.id}`, Object.entries(flag.harms).map(harmChip)),
   );
 }
 
 export function fullVerdict(verdict) {
   const threshold = { class: "bar score", "--threshold": `${100 * verdict.threshold}%` };
-  const categories = Object.keys(CATEGORIES).filter((name) => name in verdict.scores);
+  const harms = Object.entries(verdict.harms).map(([name, value]) => [harmName(name), value]);
+  // These are probabilities given HOF, so they say nothing of a post that has no category.
+  const categories = Object.entries(verdict.category ? CATEGORIES : {})
+    .map(([name, shown]) => [shown, verdict.scores[name]]);
   return [
     html("div", { class: "heading" },
       html("span", { class: "tag" }, verdict.flagged ? "Flagged" : "Not flagged"),
@@ -26,10 +29,17 @@ export function fullVerdict(verdict) {
     markedText(verdict),
     html("dl", { class: "bars" },
       bar("Score", verdict.score, threshold),
-      // These are probabilities given a flag, so they say nothing of a post that has none.
-      ...(verdict.flagged ? categories.map((name) => bar(CATEGORIES[name], verdict.scores[name])) : []),
+      ...(harms.length ? harms : categories).map(([name, value]) => bar(name, value)),
     ),
   ];
+}
+
+function harmName(name) {
+  return name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+}
+
+function harmChip([name, value]) {
+  return html("span", { class: "harm" }, `${harmName(name)} ${value.toFixed(2)}`);
 }
 
 function bar(name, value, attributes = { class: "bar" }) {
@@ -40,10 +50,10 @@ function bar(name, value, attributes = { class: "bar" }) {
   );
 }
 
-function facts({ category, reason, lang, lang_supported }, last) {
+function facts({ category, reason, lang, lang_supported }, last, chips = []) {
   const language = lang_supported === false ? `${lang} (not supported)` : lang !== "und" && lang;
   const known = [CATEGORIES[category], REASONS[reason], language, last].filter(Boolean);
-  return html("p", { class: "facts quiet" }, ...known.map((fact) => html("span", {}, fact)));
+  return html("p", { class: "facts quiet" }, ...chips, ...known.map((fact) => html("span", {}, fact)));
 }
 
 function markedText({ text, evidence }) {
