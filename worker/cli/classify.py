@@ -1,4 +1,4 @@
-"""`postsieve classify`."""
+"""`postsieve classify`: score the posts of files, or of the command line, with no broker."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,6 +21,7 @@ from worker.memory import freeze_gc
 from worker.records import Post, Verdict
 from worker.settings import Settings
 
+# A line number, and what was read there.
 Numbered = tuple[int, Post | Skip | BadPostError]
 
 
@@ -64,6 +65,7 @@ def classify(
 def _batches(
     files: Sequence[Path], texts: Sequence[str], settings: Settings, options: ReadOptions
 ) -> Iterator[tuple[str | None, list[Numbered]]]:
+    """Yield each batch with the name of its file, which is None for `--text`."""
     yield None, [(n, Post.from_fields({"text": text})) for n, text in enumerate(texts, 1)]
     for file in files:
         for rows in batched(rows_of(file, options), settings.batch_size, live=str(file) == "-"):

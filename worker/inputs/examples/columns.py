@@ -68,7 +68,8 @@ def find_label_columns(
             if given is not None and (output := named_column(outputs, given)):
                 raise FileError(
                     f"the row is a verdict, so {output!r} is the model's own answer and not the "
-                    f"truth; put the right labels in a column named {_DECISION!r}"
+                    f"truth; put the right labels in a column named {_DECISION!r}, or if the row "
+                    "is no verdict, rename its 'score'"
                 )
         names = tuple(name for name in names if name not in outputs)
     return LabelColumns(
