@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import worker
 from tests.models import toy
 from worker.scorers import load_scorer
 from worker.scorers.bundle import Bundle
@@ -177,3 +178,25 @@ def test_a_rows_weight_counts_in_a_conflict(out):
     louder = [row | {"label": "NOT", "weight": 9} for row in rows if row["category"] == "PRFN"]
     trained(out, LINEAR, rows + [row | {"category": None} for row in louder])
     assert (predict(out, ["you darn bus", "you vermin bus"]).score > 0.5).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("kind", ["linear", "cbigru"])
+def test_a_new_label_has_its_own_queue_on_kafka(recipes, kind, pipeline, out, tmp_path):
+    harm = "gushing"
+    assert not any(harm in path.read_text() for path in Path(worker.__path__[0]).rglob("*.py"))
+    table = tmp_path / "labels.csv"
+    rows = [f"{r['text']},{r['label']},{int('lovely' in r['text'])}\n" for r in toy.posts(240)]
+    table.write_text("text,label,Gushing\n" + "".join(rows))
+    toy.succeeded(toy.train(out, recipes[kind], table, "--harm", "Gushing"))
+    policy = tmp_path / "policy.toml"
+    policy.write_text(f"harms.flag.{harm} = 0.5\nqueues.fans.harms.{harm} = 0.5")
+
+    stream = pipeline(model=str(out), policy=policy).make_topics()
+    stream.send(UNSEEN)
+    stream.start()
+    stream.drain()
+
+    queued = stream.verdicts(f"{stream.settings.flagged_topic}.fans")
+    wanted = [row["id"] for row in UNSEEN if "lovely" in row["text"]]
+    assert sorted(verdict["id"] for verdict in queued) == sorted(wanted)
+    assert all(each["reason"] == "harm" and each["harms"][harm] > 0.5 for each in queued)
