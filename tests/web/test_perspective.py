@@ -12,6 +12,7 @@ from googleapiclient.errors import HttpError
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import ROOT
 from worker import Classifier
 from worker.web.sentences import sentences
 
@@ -153,3 +154,11 @@ def test_an_attribute_is_its_harm_where_the_model_has_one(client, harms_model):
     }
     lacking = refusal(analyze, **asked, requestedAttributes={"SEXUALLY_EXPLICIT": {}})
     assert lacking[0] == "Unknown requested attribute: SEXUALLY_EXPLICIT"
+
+
+def test_the_released_manuals_example_runs(serve, classifier, capsys):
+    example = (ROOT / "tests/policy/released/perspective.py.txt").read_text()
+    exec(example.replace("http://localhost:6066", serve(classifier)), names := {})
+    names["client"].close()
+    [verdict] = classifier.classify(["What a pathetic moron."])
+    assert float(capsys.readouterr().out) == pytest.approx(verdict.score, abs=2e-5)
