@@ -99,6 +99,14 @@ def test_a_disguise_does_not_hide_a_deny_term(disguise):
     assert found(f"you, {disguise}! idiotic", ["idiot"]) == [disguise]
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["@idiot", "@1d10t", "www.1d10t.com", "you\u3164idiot", "id\u3164iot", "id[i](http://a.b)ot"],
+)
+def test_a_handle_a_link_or_a_filler_does_not_hide_a_deny_term(text):
+    assert len(found(text, ["idiot"])) == 1
+
+
 def test_undoing_disguises_invents_no_match():
     assert found("a good, sooo good rat as big as that", ["god", "a$$", "rat 🐀", "@bob big"]) == []
 

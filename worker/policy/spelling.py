@@ -33,6 +33,7 @@ _INVISIBLE = regex.compile(f"[{_IGNORED}]")
 # Marks that are no part of a flag or of an unspaced script. Kana's two voicing marks are.
 _FOREIGN_MARK = regex.compile(r"[\p{Inherited}--[\u3099\u309a]]", regex.V1)
 _STRETCH = regex.compile(r"(\p{L})\1\1", regex.IGNORECASE)
+_NAME_PREFIX = regex.compile(r"(?<!\w)(?:@|www\.)")
 _NO_UMLAUTS = str.maketrans("äöüÄÖÜ\u0308", "aouAOU\u200b")
 _UMLAUT = regex.compile("[äöüÄÖÜ\u0308]")
 # A letter with its accents, or a Latin letter such as ø, whose accent Unicode does not split off.
@@ -63,9 +64,14 @@ def undisguised_readings(text: str) -> Iterator[list[Word]]:
     """Yield each way to read `text` without its disguises.
 
     `undisguise` reads ü as ue and leaves two of a stretched letter, where a term may have a
-    plain u or a single letter.
+    plain u or a single letter. It also skips what follows `@` or `www.`.
     """
-    for version in [text, text.translate(_NO_UMLAUTS)] if _UMLAUT.search(text) else [text]:
+    versions = [text]
+    if (bare := _NAME_PREFIX.sub(lambda prefix: " " * len(prefix[0]), text)) != text:
+        versions.append(bare)
+    if _UMLAUT.search(text):
+        versions += [each.translate(_NO_UMLAUTS) for each in versions]
+    for version in versions:
         yield (found := undisguised_words(version))
         if _STRETCH.search(version):
             yield _unstretched(version, found)
