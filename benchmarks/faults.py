@@ -3,7 +3,7 @@
 import random
 import time
 
-from benchmarks.rig import apache_kafka
+from benchmarks.rig import apache_kafka, write_table
 from tests.faults.chaos import FAULTS, Chaos
 from tests.support import Pipeline
 
@@ -16,6 +16,16 @@ def main() -> None:
     with apache_kafka() as (kafka, folder), Pipeline(kafka.address, folder, partitions=6) as p:
         audit = Chaos(kafka, p, SEED).run(faults, posts_a_fault=POSTS_A_FAULT)
         print(f"{audit}\n{len(p.workers)} workers started, {time.monotonic() - started:.0f} s")
+    counts = {
+        "records": audit.sent,
+        "faults": audit.faults.total(),
+        "lost": audit.lost,
+        "flags lost": audit.flags_lost,
+        "wrongly dead-lettered": audit.misplaced,
+        "duplicates": audit.duplicates,
+        "duplicates with another `verdict_id`": audit.unequal_duplicates,
+    }
+    write_table("guarantees.md", "faults", [*counts], [f"{count:,}" for count in counts.values()])
     raise SystemExit(audit.wrong > 0)
 
 

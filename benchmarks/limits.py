@@ -11,11 +11,13 @@ from itertools import cycle, islice
 
 import psutil
 
-from benchmarks.rig import apache_kafka, data_folder, real_posts
+from benchmarks.rig import apache_kafka, data_folder, real_posts, write_table
 from tests.support import Pipeline, eventually
 from worker import Classifier
 from worker.errors import BadPostError
 from worker.records import MAX_TEXT_LENGTH
+
+PAGE = "guarantees.md"
 
 
 def memory() -> None:
@@ -30,6 +32,7 @@ def memory() -> None:
         "1,000,000 posts": ({"text": f"{next(texts)} #{n}"} for n in range(1_000_000)),
         "3,000 posts of 100 kB": ({"text": long_text()} for _ in range(3000)),
     }
+    rows = []
     with apache_kafka() as (kafka, folder):
         for name, backlog in backlogs.items():
             with Pipeline(kafka.address, folder, partitions=6) as p:
@@ -42,10 +45,14 @@ def memory() -> None:
                     quarter = 4 * done // total
                     peaks[quarter] = max(peaks[quarter], process.memory_info().rss / 1e6)
                     time.sleep(0.1)
-                print(f"{name}: peak MB by quarter of the run:", *map(round, peaks), flush=True)
+                rows.append([name, ", ".join(f"{peak:.0f}" for peak in peaks) + " MB"])
+                print(*rows[-1], sep=": ", flush=True)
+    header = "backlog", "peak resident memory in each quarter of the run"
+    write_table(PAGE, "memory", header, *rows)
 
 
 def resumption() -> None:
+    waits = []
     with apache_kafka() as (kafka, folder):
         for who in ["a surviving worker", "a restarted worker"] * 3:
             with Pipeline(kafka.address, folder, partitions=6) as p:
@@ -60,7 +67,17 @@ def resumption() -> None:
                 for partition in range(6):
                     p.send([{"text": "hello"}], partition=partition)
                 eventually(lambda p=p: p.written(p.settings.labelled_topic) >= 6)  # type: ignore[misc]
-                print(f"{who} resumes {time.monotonic() - killed:.1f} s after kill -9", flush=True)
+                waits.append(time.monotonic() - killed)
+                print(f"{who} resumes {waits[-1]:.1f} s after kill -9", flush=True)
+    write_table(
+        PAGE,
+        "resumption",
+        ["after `kill -9`", "time until every partition is read again"],
+        [
+            "a surviving or a restarted worker, three runs each",
+            f"{min(waits):.1f} to {max(waits):.1f} s",
+        ],
+    )
 
 
 def texts() -> None:
@@ -71,9 +88,18 @@ def texts() -> None:
     slowest = max(_seconds(case["text"]) for case in cases if case["expect"] == "no-crash")
     print(f"slowest reported no-crash case: {slowest:.3f} s")
     print("seconds at a quarter, a half and all of the length limit:")
+    at_limit = []
     for name, text in _hard_texts():
-        times = (_seconds(text[: MAX_TEXT_LENGTH // share]) for share in (4, 2, 1))
+        times = [_seconds(text[: MAX_TEXT_LENGTH // share]) for share in (4, 2, 1)]
         print(f"  {name:24}", *(f"{seconds:.3f}" for seconds in times), flush=True)
+        at_limit.append(times[-1])
+    write_table(
+        PAGE,
+        "texts",
+        ["texts", "time for the slowest"],
+        [f"{len(at_limit)} awkward texts at the length limit", f"{max(at_limit):.2f} s"],
+        ["reported cases that crash other classifiers", f"{slowest:.2f} s"],
+    )
 
 
 def _hard_texts() -> Iterator[tuple[str, str]]:

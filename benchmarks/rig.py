@@ -1,9 +1,10 @@
-"""What the benchmarks share: real posts, and Apache Kafka."""
+"""What the benchmarks share: real posts, Apache Kafka, and writing a table into the manual."""
 
 import json
 import random
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,3 +31,14 @@ def real_posts() -> list[dict[str, str]]:
 def apache_kafka() -> Iterator[tuple[LocalKafka, Path]]:
     with tempfile.TemporaryDirectory() as scratch, LocalKafka(Path(scratch)) as kafka:
         yield kafka, Path(scratch)
+
+
+def write_table(page: str, name: str, header: Sequence[str], *rows: Sequence[str]) -> None:
+    """Replace the table that follows the comment `<!-- name -->` in a page of docs/."""
+    file = Path(__file__).parents[1] / "docs" / page
+    lines = "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
+    old = rf"(?<=<!-- {name} -->\n)(\|.*\n)*"
+    text, found = re.subn(old, lambda _: lines, file.read_text("utf-8"))
+    if not found:
+        raise SystemExit(f"{file} has no <!-- {name} --> for this table:\n{lines}")
+    file.write_text(text, "utf-8")
