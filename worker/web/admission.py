@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.02
 
 
 class Admission:
-    """Refuses before it reads, wherever Content-Length allows."""
+    """Reads request bodies, and refuses one unread if its Content-Length would not fit."""
 
     def __init__(self) -> None:
         self._held = 0

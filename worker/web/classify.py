@@ -1,4 +1,4 @@
-"""The body of `POST /v1/classify`."""
+"""Read the body of `POST /v1/classify`."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ MAX_POSTS = 1000
 
 
 def read_posts(body: bytes) -> list[Post]:
-    """All of the posts or none, so that no answer has a gap that could be taken for "clean"."""
+    """Return every post or raise a `Refusal`, since a gap in an answer could pass for clean."""
     try:
         given = dig(decode_json(body), "posts")
     except BadPostError as error:

@@ -1,4 +1,4 @@
-"""Who may ask. With no token, only programs on this machine and the page itself."""
+"""Access control. With no token, only programs on this machine and the live page are served."""
 
 import hmac
 from contextlib import suppress
@@ -22,7 +22,7 @@ class Guard:
         self._token = settings.token and settings.token.get_secret_value().encode()
 
     def check(self, request: web.Request, *, private: bool) -> None:
-        """Raise a `Refusal` unless it may go on. A private route shows or scores posts."""
+        """Raise a `Refusal` unless the request is allowed. A private route shows or scores posts."""
         if self._has_token(request):
             return
         # A site can point its own name at 127.0.0.1, and so become its own origin here.
@@ -58,7 +58,7 @@ def _addressed_to_loopback(request: web.Request) -> bool:
 
 
 def _from_another_site(request: web.Request) -> bool:
-    """Browsers send these headers and pages cannot change them. Other programs send neither."""
+    """Judge by the headers that browsers send and pages cannot change. Programs send neither."""
     own = f"http://{request.headers.get('Host')}"
     site = request.headers.get("Sec-Fetch-Site", "none")
     return request.headers.get("Origin", own) != own or site not in ("same-origin", "none")

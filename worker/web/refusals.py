@@ -1,4 +1,4 @@
-"""Every error has one shape, which is that of Google's APIs."""
+"""HTTP errors, which all have the shape that Google's APIs use."""
 
 from typing import Any
 

@@ -8,7 +8,7 @@ _END = re.compile(r"[.!?…][\"'”’»)]?\s+|[।॥\n]\s*")
 
 
 class Sentence(NamedTuple):
-    """`begin` and `end` count UTF-16 code units, and `end` is exclusive."""
+    """A sentence. `begin` and `end` count UTF-16 code units, and `end` is exclusive."""
 
     text: str
     begin: int
@@ -16,7 +16,7 @@ class Sentence(NamedTuple):
 
 
 def sentences(text: str, *, at_most: int) -> list[Sentence]:
-    """They cover the text. If there would be too many, neighbours are joined."""
+    """Return sentences that cover the text. If there would be too many, neighbours are joined."""
     ends = [match.end() for match in _END.finditer(text) if match.end() < len(text)]
     joined = len(ends) // at_most + 1
     found, start, begin = [], 0, 0
