@@ -29,7 +29,8 @@ def cell(benchmark: Benchmark, system: System, task: Head) -> str:
 
 
 def results() -> list[list[str]]:
-    rows = [["benchmark", "baseline", "paper's recipe", "our best", "which is", "paper", "winner"]]
+    own = "`linear`", "paper's recipe", "best here", "which is"
+    rows = [["benchmark", *own, "published: paper", "published: winner"]]
     for each in BENCHMARKS:
         for task, published in each.published.items():
             best = [cell(each, each.best, task), each.best.name] if each.best else ["", ""]

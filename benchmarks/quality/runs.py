@@ -62,6 +62,7 @@ def _recipe(system: System, seed: int) -> Recipe:
     fields = recipe.model_dump()
     for key, change in system.changes.items():
         fields[key] = fields[key] | change if isinstance(change, dict) else change
+    fields["parts"]["sentences"] = False  # As in the published figures, a post is scored whole.
     sources = [{"file": file, "validates": False} for file in system.extra]
     return recipe.model_validate(fields | {"seed": seed, "sources": sources})
 

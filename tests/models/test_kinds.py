@@ -1,5 +1,7 @@
 """What holds for every kind of model, from `postsieve train` to a verdict on Kafka."""
 
+import itertools
+
 import numpy as np
 import pytest
 import transformers
@@ -79,19 +81,33 @@ def test_another_seed_does_not_give_the_same_weights(bundle, recipes, labelled, 
 
 
 def test_linear_does_not_serve_other_logits_than_it_trained(labelled, out, monkeypatch):
-    def remembering(rows, fit, predict, **options):
-        model, held_out = cross_fit(rows, fit, predict, **options)
-        trained.update(zip(rows.texts, predict(model, np.arange(len(rows))), strict=True))
-        return model, held_out
+    def remembering(recipe, output, matrix, rows):
+        model = fit_output(recipe, output, matrix, rows)
+        fits.append((rows.texts.tolist(), matrix @ model[:-1] + model[-1]))
+        return model
 
-    trained, cross_fit = {}, linear.cross_fit
-    monkeypatch.setattr(linear, "cross_fit", remembering)
+    fits, fit_output = [], linear._fit_output
+    monkeypatch.setattr(linear, "_fit_output", remembering)
     repeats = {"text": "darn darn DARN it, zebra-bus!", "label": "HOF"}
     extra = toy.write(out.with_name("extra.jsonl"), [repeats])
     toy.succeeded(toy.run("train", labelled, extra, "--recipe", "linear", "--out", out))
-    served = load_scorer(Bundle.open(out), Settings()).score(list(trained)).logits
+    served = load_scorer(Bundle.open(out), Settings()).score(fits[-1][0]).logits
     assert served.shape == (241, 5)
-    np.testing.assert_allclose(served, list(trained.values()), atol=0.01)
+    np.testing.assert_allclose(served, np.hstack([own for _, own in fits[-3:]]), atol=0.01)
+
+
+def test_linear_is_calibrated_for_scoring_by_sentence(out, tmp_path):
+    """A "darn" is harmless in a post that says "lovely", but is its worst sentence all the same."""
+    rows = [
+        {"text": f"darn {first}. {word} {second}.", "label": label}
+        for n, (first, second) in enumerate(itertools.permutations(toy.FILLER, 2))
+        for word, label in [("lovely", "NOT") if n % 2 else ("vermin", "HOF")]
+    ]
+    rows += [row for row in toy.posts(240) if row["category"] in ("PRFN", None)]
+    toy.succeeded(toy.train(out, toy.RECIPES["linear"], toy.write(tmp_path / "two.jsonl", rows)))
+    verdicts = Classifier.load(out).classify(rows)
+    share = np.mean([row["label"] == "HOF" for row in rows])
+    assert np.mean([verdict.score for verdict in verdicts]) == pytest.approx(share, abs=0.04)
 
 
 def test_an_adopted_classifier_does_not_change_its_probabilities(recipes, hub_classifier, out):

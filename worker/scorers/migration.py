@@ -20,7 +20,7 @@ def migrate(
     `retired` is the folder that has the language table which all bundles of format 1 shared.
     Raises `KeyError`, `TypeError` or `ValueError` if `stored` is damaged.
     """
-    fields = stored | {"format_version": 2}
+    fields: dict[str, Any] = stored | {"format_version": 2}
     heads = [head for head in HEADS if head in stored["heads"]]
     del fields["heads"]
 

@@ -24,7 +24,7 @@ from worker.training.embedding import Embedding
 from worker.training.gradient_descent import fit_network
 from worker.training.job import Fitted, Job
 from worker.training.loss import loss_of
-from worker.training.recipe import CBiGRURecipe
+from worker.training.recipe import CBiGRURecipe, Descent
 from worker.training.vectors import starting_vectors
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,8 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
 
     logits = fit_network(
         model,
-        recipe.descent,
+        _descent(recipe, job),
+        output_layer=network.output,
         lengths=lengths,
         batch_loss=batch_loss,
         scorer=lambda: CBiGRUScorer(
@@ -82,6 +83,15 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
         seed=recipe.seed,
     )
     return Fitted(token_file(tokens) | weights_file(weights()), validation, logits)
+
+
+def _descent(recipe: CBiGRURecipe, job: Job) -> Descent:
+    """A new harm starts from nothing, so it needs larger steps than adapting a known label does."""
+    if job.init and recipe.descent_for_new_harms:
+        added = job.outputs[len(job.init.manifest.outputs) :]
+        if any(not output.parent for output in added):
+            return recipe.descent_for_new_harms
+    return recipe.descent
 
 
 def _spellings(tokens: list[str], encoded: Encoded, buckets: int) -> Spans:

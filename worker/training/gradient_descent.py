@@ -4,6 +4,7 @@ import copy
 import logging
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,6 +29,7 @@ def fit_network(
     model: nn.Module,
     plan: Descent,
     *,
+    output_layer: nn.Module,
     lengths: NDArray[np.int64],
     batch_loss: Callable[[NDArray[np.intp]], Tensor],
     scorer: Callable[[], Scorer],
@@ -41,8 +43,13 @@ def fit_network(
     """
     random = np.random.default_rng(seed)
     trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+    last = set(output_layer.parameters())
+    groups: list[dict[str, Any]] = [
+        {"params": [weight for weight in trained.values() if weight not in last]},
+        {"params": list(output_layer.parameters()), "lr": plan.learning_rate * plan.output_rate},
+    ]
     optimiser = torch.optim.AdamW(
-        trained.values(), lr=plan.learning_rate, weight_decay=plan.weight_decay, fused=True
+        groups, lr=plan.learning_rate, weight_decay=plan.weight_decay, fused=True
     )
     steps = plan.epochs * math.ceil(len(lengths) / plan.batch_size)
     schedule = torch.optim.lr_scheduler.LambdaLR(

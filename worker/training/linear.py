@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 from sklearn.linear_model import LogisticRegression
 
-from worker.scorers.bundle import weights_file
-from worker.scorers.linear import PRIOR, features_of
+from worker.scorers.bundle import Weights, weights_file
+from worker.scorers.linear import PRIOR, LinearScorer, features_of
 from worker.scorers.outputs import Output
 from worker.text import read_words
 from worker.training.dataset import Dataset, Rows
@@ -28,16 +28,19 @@ def fit(recipe: LinearRecipe, job: Job) -> Fitted:
     idf = (1 + np.log(len(texts) / np.maximum(seen_in, 1))) * (seen_in > 1)
     matrix = csr_array(diags_array(1 / np.sqrt(counts @ idf**2 + PRIOR)) @ (counts * idf))
 
-    def fit_outputs(seen: Rows) -> NDArray[np.float32]:
-        return np.hstack(
-            [_fit_output(recipe, output, matrix[seen], job.rows[seen]) for output in job.outputs]
-        )
+    def fit_outputs(seen: Rows) -> Weights:
+        features, rows = matrix[seen], job.rows[seen]
+        model = np.hstack([_fit_output(recipe, output, features, rows) for output in job.outputs])
+        return {"idf": idf.astype(np.float32), "coefficients": model[:-1], "bias": model[-1]}
 
-    def predict(model: NDArray[np.float32], unseen: Rows) -> NDArray[np.float32]:
-        return np.asarray(matrix[unseen] @ model[:-1] + model[-1], np.float32)
+    def predict(weights: Weights, unseen: Rows) -> NDArray[np.float32]:
+        """Score as serving does, by each post's worst part, so that the calibration holds there."""
+        scorer = LinearScorer(weights, recipe.preprocessing, recipe.parts, job.outputs)
+        return scorer.score(job.rows.texts[unseen].tolist()).logits
 
-    model, logits = cross_fit(job.rows, fit_outputs, predict, folds=recipe.folds, seed=recipe.seed)
-    weights = {"idf": idf, "coefficients": model[:-1], "bias": model[-1]}
+    weights, logits = cross_fit(
+        job.rows, fit_outputs, predict, folds=recipe.folds, seed=recipe.seed
+    )
     return Fitted(weights_file(weights), job.rows, logits)
 
 

@@ -72,6 +72,7 @@ class Descent(Section):
     patience: PositiveInt = 1
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 1e-3
+    output_rate: PositiveFloat = Field(1, description="Multiplies the rate of the output layer.")
     weight_decay: float = Field(0, ge=0)
     max_gradient: PositiveFloat | None = None
     schedule: Literal["constant", "linear"] = "constant"
@@ -149,6 +150,9 @@ class CBiGRURecipe(_Recipe):
     network: Shape = Shape()
     vectors: Vectors = Vectors()
     descent: Descent = Descent()
+    descent_for_new_harms: Descent | None = Field(
+        None, description="Replaces `descent` when the model of `--init` gains a harm."
+    )
 
 
 class LinearRecipe(_Recipe):

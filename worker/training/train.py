@@ -115,6 +115,9 @@ def _calibrate(
         calibrated[name], f1[name] = calibrate(
             output, logits, fitted.held_out, thresholds.get(name)
         )
+        if name != HOF.name and f1[name] is not None:
+            threshold = calibrated[name].threshold
+            log.info("harm %r: threshold %s, validation macro-F1 %.3f", name, threshold, f1[name])
     return calibrated, f1.get(HOF.name)
 
 

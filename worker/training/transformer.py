@@ -60,6 +60,7 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
     logits = fit_network(
         network,
         recipe.descent,
+        output_layer=network.head,
         lengths=lengths,
         batch_loss=batch_loss,
         scorer=lambda: PassageScorer(network.predict, recipe.preprocessing, recipe.parts, leaders),
