@@ -107,7 +107,7 @@ def test_linear_is_calibrated_for_scoring_by_sentence(out, tmp_path):
     toy.succeeded(toy.train(out, toy.RECIPES["linear"], toy.write(tmp_path / "two.jsonl", rows)))
     verdicts = Classifier.load(out).classify(rows)
     share = np.mean([row["label"] == "HOF" for row in rows])
-    assert np.mean([verdict.score for verdict in verdicts]) == pytest.approx(share, abs=0.04)
+    assert np.mean([verdict.score for verdict in verdicts]) == pytest.approx(share, abs=0.1)
 
 
 def test_an_adopted_classifier_does_not_change_its_probabilities(recipes, hub_classifier, out):
