@@ -22,7 +22,7 @@ class Guard:
         self._token = settings.token and settings.token.get_secret_value().encode()
 
     def check(self, request: web.Request, *, private: bool) -> None:
-        """Raise a `Refusal` unless the request is allowed. A private route shows or scores posts."""
+        """Raise a `Refusal` unless the request is allowed. Private routes handle posts."""
         if self._has_token(request):
             return
         # A site can point its own name at 127.0.0.1, and so become its own origin here.
