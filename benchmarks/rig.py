@@ -14,7 +14,7 @@ from worker.settings import Settings
 
 def data_folder() -> Path:
     if not (data := Settings.load().data):
-        raise SystemExit("set POSTSIEVE_DATA to the data folder (see docs/training.md)")
+        raise SystemExit("set POSTSIEVE_DATA to the data folder (see docs/data.md)")
     return data
 
 

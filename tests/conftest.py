@@ -41,7 +41,7 @@ def _undo_what_the_command_sets_up():
 @pytest.fixture(scope="session")
 def data_dir():
     if not (DATA and (DATA / "open").is_dir()):
-        unavailable("POSTSIEVE_DATA does not name the data folder (see docs/training.md)")
+        unavailable("POSTSIEVE_DATA does not name the data folder (see docs/data.md)")
     return DATA
 
 
