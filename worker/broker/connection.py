@@ -112,7 +112,9 @@ class _Attempt:
 
     def explain(self, settings: Settings) -> str:
         kafka = f"Kafka at {settings.broker}"
-        login = "check POSTSIEVE_SASL_USERNAME, _SASL_PASSWORD and _SASL_MECHANISM"
+        login = (
+            "check POSTSIEVE_SASL_USERNAME, _SASL_PASSWORD, _SASL_MECHANISM and _SECURITY_PROTOCOL"
+        )
         if isinstance(self.cause, _LOGIN_REFUSED):
             return f"{kafka} refused the login ({type(self.cause).__name__}): {login}"
         if self._hung_up_at_login:
@@ -140,7 +142,8 @@ class _Manager(KafkaConnectionManager):  # type: ignore[misc]
         if isinstance(cause := self._attempt.cause, (*_LOGIN_REFUSED, errors.KafkaProtocolError)):
             raise cause
         connection = super().get_connection(*args, **options)
-        connection.init_future.add_errback(self._attempt.note_failure, connection)
+        for future in connection.init_future, connection.close_future:
+            future.add_errback(self._attempt.note_failure, connection)
         return connection
 
 

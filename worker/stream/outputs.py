@@ -76,7 +76,8 @@ class Output:
 
 
 def _cut_verdict(fields: dict[str, Any], allowance: int) -> Output:
-    cut, more = dict(fields, truncated=True), _PRIORITY * allowance
+    cut: dict[str, Any] = fields | {"truncated": True}
+    more = _PRIORITY * allowance
     if text := fields["text"]:
         cut["text"] = text.encode()[:allowance].decode(errors="ignore")
     for name, room in ("author", allowance), ("created_at", allowance), ("source", more):
