@@ -3,7 +3,8 @@
 import random
 import time
 
-from benchmarks.rig import apache_kafka, write_table
+from benchmarks.pages import write_table
+from benchmarks.rig import apache_kafka
 from tests.faults.chaos import FAULTS, Chaos
 from tests.support import Pipeline
 

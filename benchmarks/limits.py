@@ -11,7 +11,8 @@ from itertools import cycle, islice
 
 import psutil
 
-from benchmarks.rig import apache_kafka, data_folder, real_posts, write_table
+from benchmarks.pages import write_table
+from benchmarks.rig import apache_kafka, data_folder, mixed_posts
 from tests.support import Pipeline, eventually
 from worker import Classifier
 from worker.errors import BadPostError
@@ -21,7 +22,7 @@ PAGE = "guarantees.md"
 
 
 def memory() -> None:
-    posts = real_posts()
+    posts = mixed_posts()
     texts = cycle(post["text"] for post in posts)
 
     def long_text() -> str:
@@ -103,7 +104,7 @@ def texts() -> None:
 
 
 def _hard_texts() -> Iterator[tuple[str, str]]:
-    yield "real posts", " ".join(post["text"] for post in real_posts()[:2000])
+    yield "real posts", " ".join(post["text"] for post in mixed_posts()[:2000])
     for unit in (
         "a",
         "a.",

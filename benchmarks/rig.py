@@ -1,15 +1,20 @@
-"""What the benchmarks share: real posts, Apache Kafka, and writing a table into the manual."""
+"""What the benchmarks share: real posts, and Apache Kafka."""
 
 import json
 import random
-import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 
 from worker.local.kafka import LocalKafka
 from worker.settings import Settings
+
+Posts = list[dict[str, str]]
+
+_ORDINARY_LANGUAGES = "de", "en", "es", "fr", "hi", "it", "pt"
+_MIXED_SETS = "constraint2021", "germeval2021", "hasoc2019", "hasoc2021", "olid", "trac1"
 
 
 def data_folder() -> Path:
@@ -18,27 +23,35 @@ def data_folder() -> Path:
     return data
 
 
-def real_posts() -> list[dict[str, str]]:
-    """Distinct English, German and Hindi posts that no shipped model has seen, shuffled."""
-    files = sorted(data_folder().glob("research/*/*.jsonl"))
-    rows = (json.loads(line) for file in files for line in file.read_bytes().splitlines())
-    languages = list({row["text"]: row["lang"] for row in rows}.items())
-    random.Random(0).shuffle(languages)
-    return [{"id": str(n), "text": text, "lang": lang} for n, (text, lang) in enumerate(languages)]
+def ordinary_posts() -> Posts:
+    """Return everyday tweets in seven languages, of which few are abusive."""
+    return _distinct_posts(f"suites/benign/{lang}-test.jsonl" for lang in _ORDINARY_LANGUAGES)
+
+
+def mixed_posts() -> Posts:
+    """Return English, German and Hindi posts from research on abuse, of which many are abusive."""
+    return _distinct_posts(f"research/{name}/*.jsonl" for name in _MIXED_SETS)
+
+
+def repeated(posts: Posts, count: int) -> Posts:
+    """Return the first `count` posts, starting over if there are too few. Each has its own id."""
+    return [post | {"id": str(n)} for n, post in enumerate(islice(cycle(posts), count))]
+
+
+def _distinct_posts(patterns: Iterable[str]) -> Posts:
+    """Return each text once, in a seeded order, so that the first few are a fair sample."""
+    languages = {}
+    for pattern in patterns:
+        if not (files := sorted(data_folder().glob(pattern))):
+            raise SystemExit(f"the data folder has no {pattern}")
+        rows = (json.loads(line) for file in files for line in file.read_bytes().splitlines())
+        languages |= {row["text"]: row["lang"] for row in rows}
+    pairs = list(languages.items())
+    random.Random(0).shuffle(pairs)
+    return [{"id": str(n), "text": text, "lang": lang} for n, (text, lang) in enumerate(pairs)]
 
 
 @contextmanager
 def apache_kafka() -> Iterator[tuple[LocalKafka, Path]]:
     with tempfile.TemporaryDirectory() as scratch, LocalKafka(Path(scratch)) as kafka:
         yield kafka, Path(scratch)
-
-
-def write_table(page: str, name: str, header: Sequence[str], *rows: Sequence[str]) -> None:
-    """Replace the table that follows the comment `<!-- name -->` in a page of docs/."""
-    file = Path(__file__).parents[1] / "docs" / page
-    lines = "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
-    old = rf"(?<=<!-- {name} -->\n)(\|.*\n)*"
-    text, found = re.subn(old, lambda _: lines, file.read_text("utf-8"))
-    if not found:
-        raise SystemExit(f"{file} has no <!-- {name} --> for this table:\n{lines}")
-    file.write_text(text, "utf-8")

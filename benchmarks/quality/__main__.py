@@ -1,16 +1,13 @@
 """Do the runs that results.jsonl lacks, then write the tables of docs/quality.md."""
 
 import logging
-import re
-from pathlib import Path
 from statistics import mean
 
+from benchmarks.pages import write_table
 from benchmarks.quality.plan import BASELINE, BENCHMARKS, Benchmark, System
 from benchmarks.quality.runs import kept_runs, run_missing
 from benchmarks.rig import data_folder
 from worker.scorers.hasoc import Head
-
-PAGE = Path(__file__).parents[2] / "docs/quality.md"
 
 
 def figure(value: float | None) -> str:
@@ -56,14 +53,8 @@ def main() -> None:
         for system in benchmark.systems:
             for run in run_missing(benchmark, system, data_folder()):
                 print(run, flush=True)
-    page = PAGE.read_text()
     for table in results, experiments:
-        header, *rows = table()
-        lines = "".join(
-            f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows]
-        )
-        page = re.sub(rf"(<!-- {table.__name__} -->\n)(\|.*\n)*", rf"\g<1>{lines}", page)
-    PAGE.write_text(page)
+        write_table("quality.md", table.__name__, *table())
 
 
 main()

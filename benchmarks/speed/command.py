@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from benchmarks.peers.networks import Detoxify
 from benchmarks.peers.padded import Padded
-from benchmarks.rig import data_folder, real_posts
+from benchmarks.rig import data_folder, mixed_posts
 from benchmarks.speed.sheet import Cost, Sheet, timed
 
 # A child's own peak would count the memory of this process, from which it is forked.
@@ -38,7 +38,7 @@ def postsieve(*arguments: str | Path, posts: int, threads: int = 1) -> Cost:
 
 
 def run(sheet: Sheet) -> None:
-    posts = [{"id": post["id"], "text": post["text"]} for post in real_posts()]
+    posts = [{"id": post["id"], "text": post["text"]} for post in mixed_posts()]
     sheet.heading("`postsieve classify FILE`, start-up aside")
     with tempfile.TemporaryDirectory() as scratch:
 

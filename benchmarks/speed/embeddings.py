@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peers.networks import PlainEncoder
-from benchmarks.rig import real_posts
+from benchmarks.rig import mixed_posts
 from benchmarks.speed.sheet import Sheet, timed
 from worker.local.processes import LOOPBACK, free_port
 from worker.local.redis import start_redis
@@ -18,7 +18,7 @@ ENCODER, POSTS = "sentence-transformers/LaBSE", 256
 
 
 def run(sheet: Sheet) -> None:
-    texts = [post["text"][:500] for post in real_posts()[:POSTS]]
+    texts = [post["text"][:500] for post in mixed_posts()[:POSTS]]
     sheet.heading("embedding with LaBSE")
     loop, found = PlainEncoder(ENCODER), []
     plain = timed(lambda some: found.append(loop.encode(list(some))), texts, POSTS)

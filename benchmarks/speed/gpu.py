@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from benchmarks.peers.padded import Padded
-from benchmarks.rig import real_posts
+from benchmarks.rig import mixed_posts
 from benchmarks.speed.sheet import Sheet, timed
 from worker import Classifier
 from worker.scorers import load_scorer
@@ -15,7 +15,7 @@ def run(sheet: Sheet) -> None:
     if not torch.cuda.is_available():
         print("\nThere is no GPU here, so its rows are left out.")
         return
-    measure(sheet, "cuda", [post["text"] for post in real_posts()], (256, 1024, 4096, 16_384))
+    measure(sheet, "cuda", [post["text"] for post in mixed_posts()], (256, 1024, 4096, 16_384))
 
 
 def measure(sheet: Sheet, device: str, texts: list[str], sizes: tuple[int, ...]) -> None:

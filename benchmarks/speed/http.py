@@ -16,7 +16,7 @@ import aiohttp
 import numpy as np
 import psutil
 
-from benchmarks.rig import apache_kafka, real_posts
+from benchmarks.rig import apache_kafka, mixed_posts
 from benchmarks.speed.sheet import Cost, Sheet
 from tests.support import Pipeline, served_at
 from worker.local.processes import Child
@@ -149,7 +149,7 @@ def overload(p: Pipeline, posts: Posts, seconds: float, most: float) -> None:
 
 
 def run(sheet: Sheet) -> None:
-    posts = real_posts()
+    posts = mixed_posts()
     with apache_kafka() as (kafka, folder):
         most = capacity(sheet, folder, posts)
         with Pipeline(kafka.address, folder) as p:

@@ -1,7 +1,7 @@
 """`Classifier.classify` for each bundle and kind of input, and `fast` beside its peer."""
 
 from benchmarks.peers import alt_profanity_check
-from benchmarks.rig import real_posts
+from benchmarks.rig import mixed_posts
 from benchmarks.speed.sheet import Cost, Sheet, timed
 from worker import Classifier
 from worker.scorers import load_scorer
@@ -9,7 +9,7 @@ from worker.settings import Settings
 
 
 def run(sheet: Sheet) -> None:
-    posts = real_posts()
+    posts = mixed_posts()
     texts = [post["text"] for post in posts]
     inputs = {
         "batches of 1,000": (posts, 1000),

@@ -2,7 +2,7 @@
 
 from pydantic_core import to_json
 
-from benchmarks.rig import real_posts
+from benchmarks.rig import mixed_posts
 from benchmarks.speed.sheet import Sheet, timed
 from worker import Classifier, Verdict
 from worker.inputs import InputFormat
@@ -14,7 +14,7 @@ from worker.text import read_words
 def run(sheet: Sheet) -> None:
     sheet.heading("stage")
     classifier, read = Classifier.load("default"), InputFormat.parse().read
-    records = list(map(to_json, real_posts()[:30_000]))
+    records = list(map(to_json, mixed_posts()[:30_000]))
     posts = list(map(read, records))
     texts = [post.text for post in posts]
     score = load_scorer(classifier.bundle, Settings.load()).score

@@ -11,7 +11,7 @@ from confluent_kafka import Consumer, TopicPartition
 from pydantic_core import to_json
 
 from benchmarks.peers import ROOT, peers_python
-from benchmarks.rig import apache_kafka, real_posts
+from benchmarks.rig import apache_kafka, mixed_posts
 from benchmarks.speed.sheet import Cost, Sheet
 from tests.support import Pipeline, eventually
 from worker.local.processes import Child
@@ -85,7 +85,7 @@ def paced(p: Pipeline, posts: Posts, rate: float) -> list[float]:
 
 
 def run(sheet: Sheet) -> None:
-    posts = real_posts()
+    posts = mixed_posts()
     many = [post | {"id": str(n)} for n, post in enumerate(islice(cycle(posts), 300_000))]
     sheet.heading("Kafka to Kafka")
     with apache_kafka() as (kafka, folder):
