@@ -18,6 +18,10 @@ def compiled(function: Function) -> Function:
     helpers = (each for each in function.__globals__.values() if is_jitted(each))
     files = sorted({each.py_func.__code__.co_filename for each in helpers})
     stamp = zlib.crc32(b"".join(Path(file).read_bytes() for file in files))
+    # A closure is compiled once for each set of constants. Versions that different runs cached
+    # would otherwise have one symbol, and be confused when a process loads them both.
+    constants = [cell.cell_contents for cell in function.__closure__ or ()]
+    stamp = zlib.crc32(repr([each for each in constants if type(each) is int]).encode(), stamp)
     function.__qualname__ += f"_{stamp:x}"
     # Fused multiply-add is allowed. Assuming away NaN is not: a broken model must show.
     built: Any = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract"})
