@@ -11,11 +11,12 @@ _BATCH = 32
 
 
 class Detoxify:
-    """`unitary/toxic-bert`, in batches sorted by length."""
+    """`unitary/toxic-bert`, in batches sorted by length. bfloat16 is fastest on a recent CPU."""
 
-    def __init__(self) -> None:
+    def __init__(self, precision: torch.dtype = torch.float32) -> None:
         self._tokenizer = AutoTokenizer.from_pretrained("unitary/toxic-bert")
         self._model = AutoModelForSequenceClassification.from_pretrained("unitary/toxic-bert")
+        self._model.to(precision)
 
     @torch.inference_mode()
     def score(self, texts: Sequence[str]) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import cycle, islice
@@ -16,14 +16,13 @@ import aiohttp
 import numpy as np
 import psutil
 
-from benchmarks.rig import apache_kafka, mixed_posts
-from benchmarks.speed.sheet import Cost, Sheet
+from benchmarks.rig import Posts, apache_kafka, ordinary_posts
+from benchmarks.speed.cost import Cost
+from benchmarks.speed.sheet import Sheet, figure, latency
 from tests.support import Pipeline, served_at
 from worker.local.processes import Child
 
-Posts = Sequence[dict[str, str]]
-
-_MOST_REQUESTS, _SECONDS = 1_000_000, 6
+_MOST_REQUESTS = 1_000_000
 _STREAM_POSTS_A_TICK, _TICK_SECONDS = 200, 0.1
 
 
@@ -44,11 +43,6 @@ class Run:
     @property
     def offered(self) -> int:
         return sum(map(len, self.waits.values())) * self.posts_a_request
-
-    def latency(self, status: int) -> str:
-        if status not in self.waits:
-            return "none"
-        return "{:,.1f} / {:,.1f}".format(*np.percentile(self.waits[status], [50, 99]) * 1000)
 
 
 def load(
@@ -95,7 +89,7 @@ def load(
 
 @contextmanager
 def streaming(p: Pipeline, posts: Posts) -> Iterator[list[str]]:
-    """Feed the raw topic some 2,000 posts a second meanwhile. Gives the ids sent so far."""
+    """Feed the raw topic some 2,000 posts a second meanwhile. Yield the ids sent so far."""
     sent: list[str] = []
     done, producer, again = threading.Event(), p.producer(), cycle(posts)
 
@@ -115,42 +109,48 @@ def streaming(p: Pipeline, posts: Posts) -> Iterator[list[str]]:
 
 
 def capacity(sheet: Sheet, folder: Path, posts: Posts) -> float:
-    """Print a row for each kind of client of `postsieve serve`; give the most posts a second."""
-    sheet.heading("`POST /v1/classify`")
+    """Add a row for each kind of client of `postsieve serve`. Return the most posts a second."""
+    figures = "CPU µs a post", "posts a second", "p50 / p99, ms", "peak MB"
+    rows = sheet.table("http", "posts a request", "requests at once", *figures)
     best, command = 0.0, [sys.executable, "-m", "worker", "serve", "--port", "0"]
     with Child([*command, "--host", "127.0.0.1"], folder / "serve.log") as server:
         load(server, posts, size=100, connections=1, requests=5)
         for size, connections in (1, 1), (1, 64), (100, 8):
-            run = load(server, posts, size=size, connections=connections, seconds=_SECONDS)
-            cost = Cost(run.scored, run.cpu_seconds, run.seconds, run.waits[200], max(run.memory))
-            best = max(best, sheet.row(f"{size} a request, {connections} at once", cost).rate)
+            run = load(server, posts, size=size, connections=connections, seconds=sheet.seconds(3))
+            cost = Cost(run.scored, run.cpu_seconds, run.seconds)
+            cells = figure(cost.each), figure(cost.rate), latency(run.waits[200])
+            rows.append([str(size), str(connections), *cells, figure(max(run.memory))])
+            best = max(best, cost.rate)
     return best
 
 
-def overload(p: Pipeline, posts: Posts, seconds: float, most: float) -> None:
-    """Print what a worker does when HTTP is offered ten times `most` posts a second."""
-    worker = p.make_topics().start()
+def overload(sheet: Sheet, p: Pipeline, posts: Posts, most: float) -> None:
+    """Add what a worker does when its HTTP port is offered ten times `most` posts a second."""
+    worker, seconds = p.make_topics().start(), sheet.seconds(15)
     served_at(worker, ready=True)
     with streaming(p, posts) as sent:
         run = load(worker, posts, size=500, connections=256, seconds=seconds, rate=10 * most)
-        behind = len(sent) - p.written(p.settings.labelled_topic)
+        behind = max(len(sent) - p.written(p.settings.labelled_topic), 0)
     p.drain()
     lost = set(sent) - {verdict["id"] for verdict in p.verdicts()}
-    peaks = [max(part) for part in np.array_split(run.memory, min(10, len(run.memory)))]
+    peaks = [max(part) for part in np.array_split(run.memory, min(4, len(run.memory)))]
     offered = run.offered / seconds
-    print(f"\nOffered {offered:,.0f} posts a second, {offered / most:.1f} times the capacity.")
-    print(f"Scored {run.scored / run.seconds:,.0f} a second.")
-    for status, waits in sorted(run.waits.items()):
-        print(f"{status}: {len(waits):,} requests; p50 / p99 {run.latency(status)} ms")
-    print("Peak memory in each tenth of the run, MB:", *(f"{peak:,.0f}" for peak in peaks))
-    print(
-        f"The stream: {len(sent):,} sent, {max(behind, 0):,} behind at the end, {len(lost)} lost."
-    )
+    rows = sheet.table("overload", f"under overload for {seconds:g} s", "measured")
+    rows += [
+        ["posts offered a second", f"{offered:,.0f}, or {offered / most:.1f} times the capacity"],
+        ["posts scored a second", f"{run.scored / run.seconds:,.0f}"],
+        *(
+            [f"answers with status {status}", f"{len(waits):,}, in {latency(waits)} ms (p50 / p99)"]
+            for status, waits in sorted(run.waits.items())
+        ),
+        ["peak MB in each quarter of the run", ", ".join(map(figure, peaks))],
+        ["posts on Kafka", f"{len(sent):,} sent, {behind:,} behind at the end, {len(lost):,} lost"],
+    ]
 
 
 def run(sheet: Sheet) -> None:
-    posts = mixed_posts()
+    posts = ordinary_posts()
     with apache_kafka() as (kafka, folder):
         most = capacity(sheet, folder, posts)
         with Pipeline(kafka.address, folder) as p:
-            overload(p, posts, 5 * _SECONDS, most)
+            overload(sheet, p, posts, most)

@@ -1,75 +1,78 @@
-"""What the sections share: a clock, and the table of figures and targets."""
+"""A section's results, which are collected as it runs and then written into docs/speed.md."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from pathlib import Path
 
 import numpy as np
 
-Item = TypeVar("Item")
+from benchmarks.pages import DOCS, read_rows, write_table
+from benchmarks.rig import Posts, repeated
+from benchmarks.speed.cost import Cost
+
+PAGE = DOCS / "speed.md"
+SECTIONS = "library", "stream", "http", "command", "stages", "embeddings", "gpu"
+
+_COST_COLUMNS = "how many", "CPU µs a post", "posts a second", "peak MB"
 
 
 @dataclass
-class Cost:
-    """`waits` are the seconds that each call, or each post of a paced stream, took."""
+class CostTable:
+    """A table with a row for each run: its labels, and then what it cost."""
 
-    posts: int
-    cpu: float
-    wall: float
-    waits: Sequence[float] = ()
-    memory: float | None = None
+    rows: list[Sequence[str]]
 
-    @property
-    def each(self) -> float:
-        return self.cpu / self.posts * 1e6
-
-    @property
-    def rate(self) -> float:
-        return self.posts / self.wall
-
-
-def timed(
-    call: Callable[[Sequence[Item]], object],
-    items: Sequence[Item],
-    size: int,
-    *,
-    warm_up: bool = True,
-) -> Cost:
-    """Call on `items` in batches of `size`."""
-    if warm_up:
-        call(items[: min(size, 8)])
-    waits, cpu = [], time.process_time()
-    for n in range(0, len(items), size):
-        started = time.perf_counter()
-        call(items[n : n + size])
-        waits.append(time.perf_counter() - started)
-    return Cost(len(items), time.process_time() - cpu, sum(waits), waits)
+    def add(self, cost: Cost, *labels: str) -> Cost:
+        memory = figure(cost.memory) if cost.memory else ""
+        self.rows.append([*labels, f"{cost.posts:,}", figure(cost.each), figure(cost.rate), memory])
+        print(*labels, f"{figure(cost.each)} µs a post", sep=", ", flush=True)
+        return cost
 
 
 @dataclass
 class Sheet:
-    targets: list[str] = field(default_factory=list)
+    """A `trial` shrinks every run. `tables` are rows, header first, by their marker."""
 
-    def heading(self, title: str) -> None:
-        print(f"\n| {title} | CPU µs a post | posts a second | p50 / p99, ms | peak MB |")
-        print("| --- " * 5 + "|")
+    section: str
+    trial: bool = False
+    tables: dict[str, list[Sequence[str]]] = field(default_factory=dict)
+    ratios: list[Sequence[str]] = field(default_factory=list)
 
-    def row(self, name: str, cost: Cost) -> Cost:
-        waits = np.percentile(cost.waits, [50, 99]) * 1000 if len(cost.waits) else ()
-        cells = _figure(cost.each), _figure(cost.rate), " / ".join(map(_figure, waits))
-        memory = f"{cost.memory:,.0f}" if cost.memory else ""
-        print("|", " | ".join([name, *cells, memory]), "|", flush=True)
-        return cost
+    def sample(self, posts: Posts, count: int) -> Posts:
+        """Return `count` of these posts, or fewer in a trial."""
+        return repeated(posts, min(count // 10, 1500) if self.trial else count)
 
-    def target(self, name: str, value: float, goal: float, *, at_most: bool = False) -> None:
-        met = value <= goal if at_most else value >= goal
-        bound = f"{'at most' if at_most else 'at least'} {goal:g}"
-        self.targets.append(f"| {name} | {value:,.4g} | {bound} | {'yes' if met else 'NO'} |")
+    def seconds(self, usual: float) -> float:
+        return 0.5 if self.trial else usual
 
-    def print_targets(self) -> None:
-        print("\n| target | measured | goal | met |", "| --- " * 4 + "|", *self.targets, sep="\n")
+    def table(self, name: str, *header: str) -> list[Sequence[str]]:
+        """Begin the table for the marker `name`, and return the list to append its rows to."""
+        self.tables[name] = [header]
+        return self.tables[name]
+
+    def costs(self, name: str, *labels: str) -> CostTable:
+        return CostTable(self.table(name, *labels, *_COST_COLUMNS))
+
+    def ratio(self, ours: str, other: str, posts: str, times: float) -> None:
+        """Add to the page's summary that `ours` is `times` as fast as `other`."""
+        self.ratios.append([ours, other, posts, f"{figure(times)}×", self.section])
+
+    def write(self, page: Path) -> None:
+        """Write the tables, without their empty columns. Other sections keep their ratios."""
+        for name, rows in self.tables.items():
+            columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+            write_table(page, name, *zip(*columns, strict=True))
+        if self.ratios:
+            kept = [row for row in read_rows(page, "ratios") if row[-1] != self.section]
+            rows = sorted([*kept, *self.ratios], key=lambda row: SECTIONS.index(row[-1]))
+            header = "postsieve", "compared with", "posts", "times as fast", "section"
+            write_table(page, "ratios", header, *rows)
 
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 20 else f"{value:.1f}"
+def figure(value: float) -> str:
+    return f"{value:,.{0 if value >= 20 else 1 if value >= 1 else 2}f}"
+
+
+def latency(waits: Sequence[float]) -> str:
+    """Format the median and the 99th percentile of these seconds, in milliseconds."""
+    return " / ".join(map(figure, np.percentile(waits, [50, 99]) * 1000)) if len(waits) else ""
