@@ -25,7 +25,7 @@ _WORKERS: dict[str, tuple[Start, dict[str, int]]] = {
     QUIX: (quix, {"ordinary": 60_000, "mixed": 60_000}),
 }
 _PAIRS = (DEFAULT, LITERAL), (FAST, LITERAL), (FAST, QUIX), (CONSTANT, TUTORIAL)
-_WARM_UP_POSTS, _PACED_SECONDS, _QUIET_RATE = 320, 4, 20
+_WARM_UP_POSTS, _PACED_SECONDS, _QUIET_RATE = 320, 6, 20
 _SIZED_RATES = 1000, 10_000, 100_000
 
 
