@@ -131,6 +131,27 @@ def test_masking_blanks_the_allowed_words_and_moves_nothing(text):
     assert not {"rat", "İß", "कम"} & set(masked.split(" "))
 
 
+@pytest.mark.parametrize(
+    ("term", "text"),
+    [("piç", "piçççç"), ("şerefsiz", "ŞŞŞerefsiz"), ("négro", "néééégro"), ("сука", "суууука")],
+)
+def test_a_stretched_letter_matches_whatever_its_accent_or_script(term, text):
+    assert found(text, [term]) == [text]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "piç http://a.b/&#" + "9" * 5000 + "; kurusu",
+        "piç http://a.b/" + "&eacute;" * 12_000 + " kurusu",
+        "piç" + "\u0301" * 49_000 + "\u0316" * 49_000 + " kurusu",
+    ],
+    ids=["a number too long for int", "entities", "marks"],
+)
+def test_padding_inside_an_accented_term_neither_hides_it_nor_raises(text):
+    assert found(text, ["piç kurusu"]) == [text]
+
+
 def test_an_allowed_term_never_clears_the_rest_of_a_post(under):
     texts = ["the bus was vermin", "the bus was vermin dimwit", "VERMIN"]
     assert [each.flagged for each in under("").classify(texts)] == [True, True, True]

@@ -3,6 +3,7 @@
 import html
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -11,6 +12,9 @@ import regex
 from worker.text import undisguise
 
 Word = tuple[str, int, int]  # A spelling, and its start and end in the text.
+
+# No more of a word is compared, as Unicode normalisation is quadratic in a run of marks.
+LONGEST_WORD = 200
 
 _TATWEEL = "\u0640"  # Arabic stretches a word with this character, which has no sound.
 _IGNORED = rf"\p{{Cf}}\p{{Default_Ignorable_Code_Point}}{_TATWEEL}"
@@ -38,7 +42,7 @@ _NO_UMLAUTS = str.maketrans("äöüÄÖÜ\u0308", "aouAOU\u200b")
 _UMLAUT = regex.compile("[äöüÄÖÜ\u0308]")
 # A letter with its accents, or a Latin letter such as ø, whose accent Unicode does not split off.
 _ACCENTED = regex.compile(r"(\P{M})([\u0300-\u036f]+)|([øłđħØŁĐĦ])")
-_REST_OF_LETTER = regex.compile(r"(?<=&)#?\w+;|\p{M}*")
+_REST_OF_LETTER = regex.compile(r"(?<=&)#?\w{1,32};|\p{M}{0,32}")
 
 
 def words(text: str) -> list[Word]:
@@ -81,7 +85,7 @@ def accents(text: str, start: int, end: int) -> frozenset[tuple[int, str]]:
     """Return each accent in `text[start:end]`, with the position of its letter.
 
     Umlauts are left out, because undisguised words keep them as ae, oe and ue. So is Turkish ı,
-    whose capital is a plain I.
+    whose capital is a plain I. The time taken is quadratic, so the span must be short.
     """
     rest = _REST_OF_LETTER.match(text, end)
     text = unicodedata.normalize("NFD", html.unescape(text[start : rest.end() if rest else end]))
@@ -98,16 +102,22 @@ def accents(text: str, start: int, end: int) -> frozenset[tuple[int, str]]:
 
 def _normalised(word: str) -> str:
     if _UNIT.match(word):
-        return unicodedata.normalize("NFKC", _FOREIGN_MARK.sub("", word))
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", word).casefold())
+        return unicodedata.normalize("NFKC", _FOREIGN_MARK.sub("", word)[:LONGEST_WORD])
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", word)[:LONGEST_WORD].casefold())
 
 
 def _unstretched(text: str, found: list[Word]) -> list[Word]:
     plain: list[Word] = []
     for word, start, end in found:
-        for letter in {each.lower() for each in _STRETCH.findall(text, start, end)}:
+        for letter in sorted(set(map(_folded, _STRETCH.findall(text, start, end)))):
             word = word.replace(2 * letter, letter)
         if plain and plain[-1][0] == word and plain[-1][2] == start:  # An unspaced letter again.
             start = plain.pop()[1]
         plain.append((word, start, end))
     return plain
+
+
+@lru_cache(maxsize=1024)
+def _folded(letter: str) -> str:
+    """Return a letter as an undisguised word has it, so that `Ç` is `c`."""
+    return "".join(word for word, _, _ in undisguised_words(letter)) or letter.lower()

@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import regex
 
-from worker.policy.spelling import Word, accents, undisguised_readings, undisguised_words, words
+from worker.policy.spelling import (
+    LONGEST_WORD,
+    Word,
+    accents,
+    undisguised_readings,
+    undisguised_words,
+    words,
+)
 from worker.records import MAX_EVIDENCE, Span
 
 _EMOJI_STYLE = regex.compile(r"[\p{Variation_Selector}\p{Emoji_Modifier}]")
@@ -39,7 +46,12 @@ class _Term(NamedTuple):
                 joined and _CLAUSE_END.search(text, left[2], right[1])
                 for joined, (left, right) in zip(self.joins, pairwise(run), strict=True)
             )
-            and (not self.accents or self.accents <= accents(text, start, end))
+            # A match that is padded out to such a length is a disguise, whatever its accents.
+            and (
+                not self.accents
+                or end - start > LONGEST_WORD
+                or self.accents <= accents(text, start, end)
+            )
         )
 
 
