@@ -113,10 +113,9 @@ cells = st.lists(st.sampled_from(CELL_PARTS), max_size=8).map("".join)
 @quick
 @given(data=st.data())
 def test_whatever_a_csv_writer_wrote_is_read_back_exactly(read, separator, header, data):
-    ids = st.text("0123456789", min_size=1, max_size=20)
+    ids = st.text("0123456789", min_size=1, max_size=20) | st.floats(0, 1e9).map(str)
     row = st.fixed_dictionaries({name: ids if name == "id" else cells for name in header})
-    # Blank rows and copies of the header are passed over on purpose.
-    row = row.filter(lambda row: "".join(row.values()).strip() and tuple(row.values()) != header)
+    row = row.filter(lambda row: "".join(row.values()).strip())  # Blank rows are passed over.
     rows = data.draw(st.lists(row, max_size=6))
     quoting = data.draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
     file = io.StringIO()

@@ -17,12 +17,10 @@ BAD = Reason.MALFORMED_ROW
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", ";").replace("; ", ", "),
         CLEAN.replace(",", "\t").replace("\t ", ", ").replace('"', ""),
-        CLEAN.replace(",", ", ").replace(",  ", ", "),
+        CLEAN.replace(",", "\t").replace("\t ", ", "),
         CLEAN.replace("id,text,lang,topic", "Tweet ID,TEXT ,Language,Topic"),
         CLEAN.replace("\n", "\n\n,,,\n"),
         CLEAN.replace("\n", ",\n"),
-        CLEAN.replace("\n2,", "\n2.0,"),
-        CLEAN.replace("\n2,", "\nid,text,lang,topic\n2,"),
         "Comments\n\n" + CLEAN,
         "sep=,\nDate,2024-05-01\n" + CLEAN,
     ],
@@ -52,6 +50,7 @@ def test_a_line_break_in_a_cell_does_not_shift_later_line_numbers(read):
         ('id\ttext\n1\t"Hi" she said\n2\t"all of it"\n', ['"Hi" she said', '"all of it"']),
         ('id\ttext\n1\t"a ""b"""\n2\t"c\nd"\n', ['a "b"', "c\nd"]),
         ('"id"\t"text"\n"1"\t"one"\n', ["one"]),
+        ('id\ttext\n1\t"all of it"\n2\t"open\n3\tshut"\n', ['"all of it"', '"open', 'shut"']),
         ('id,text\n1,"' + "a\n3,b" * 40_000 + '"\n2,two\n', [Reason.TOO_LONG, "two"]),
         ("id,text\n" + "a," * 20_000 + "\n2,two\n", [Reason.TOO_LONG, "two"]),
         (f"id,text\n1,{'a' * 200_000}\n2,two\n", [Reason.TOO_LONG, "two"]),
@@ -100,6 +99,16 @@ def test_a_lone_column_is_not_split_at_commas(texts):
 def test_a_post_is_not_taken_for_the_header_above_it(texts):
     content = "text;mood\n@USER, comment, please;good\ntwo;bad\nwell, message, me;good\n"
     assert texts("a.csv", content) == ["@USER, comment, please", "two", "well, message, me"]
+
+
+def test_a_row_of_column_names_does_not_displace_a_header_as_wide(texts):
+    assert texts("a.csv", "body,kind,role\nhello,comment,user\nbye,post,mod\n") == ["hello", "bye"]
+
+
+def test_an_id_is_kept_as_it_is_written(read):
+    ids = ["2.0", "2.00", "2", "007", " 7", "5e+1"]
+    rows = read("a.csv", "id,text\n" + "".join(f"{each},hello\n" for each in ids))
+    assert [row.outcome.id for row in rows] == ids
 
 
 def test_a_workbook_keeps_its_numbers_dates_and_row_numbers(read):

@@ -7,8 +7,8 @@ from typing import Any
 from worker.inputs.files.vocabulary import OPTIONAL_NAMES, key
 from worker.inputs.records.fields import Fields, post_fields
 
-_WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
-_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
+# A spreadsheet writes a number of twelve or more digits this way, and drops its last digits.
+_ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+[1-9]\d")
 
 
 class PostColumns:
@@ -24,18 +24,14 @@ class PostColumns:
 
     def fields(self, row: Mapping[str, Any]) -> Fields:
         """Return the fields of one row, with its other columns for `meta`."""
-        found = {field: _trimmed(row.get(name)) for field, name in self._names.items()}
+        found = {field: _unless_blank(row.get(name)) for field, name in self._names.items()}
         found["text"] = row[self._names["text"]]
         used = set(self._names.values())
-        if isinstance(post_id := found.get("id"), str):
-            if whole := _WHOLE_NUMBER.fullmatch(post_id):
-                found["id"] = whole[1]
-            elif _ROUNDED_NUMBER.fullmatch(post_id):
-                # A spreadsheet dropped its last digits, so it names another post, or none.
-                found["id"] = None
-                used.remove(self._names["id"])
+        if isinstance(post_id := found.get("id"), str) and _ROUNDED_NUMBER.fullmatch(post_id):
+            found["id"] = None  # It would name another post, or none.
+            used.remove(self._names["id"])
         return post_fields(row, used, **found)
 
 
-def _trimmed(value: Any) -> Any:
-    return (value.strip() or None) if isinstance(value, str) else value
+def _unless_blank(value: Any) -> Any:
+    return None if isinstance(value, str) and not value.strip() else value

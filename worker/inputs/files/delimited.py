@@ -1,10 +1,12 @@
 """Split the lines of a CSV or TSV file into rows of cells, with the standard `csv` module.
 
 Valid CSV is always read as CSV. A row that is not valid is reported, and reading goes on at the
-next line. The one exception is TSV that does not quote at all, as many corpora are published.
+next line. The one exception is a quote in TSV that no writer would have put there. It is part of
+the text, because many corpora are published as TSV that does not quote at all.
 """
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from itertools import chain
@@ -20,6 +22,8 @@ SEPARATORS = ",\t;"
 
 # A table of one column has no separator, so `csv` is given a character that no text can hold.
 _NO_SEPARATOR = "\ud800"
+# Excel quotes a cell that has a comma, even in TSV.
+_NEEDLESSLY_QUOTED = re.compile('"[^",]+"')
 _BAD_QUOTE = (
     "a double quote opens a cell but does not close it; "
     'put the whole cell in quotes, and write a quote inside it as ""'
@@ -37,8 +41,7 @@ def read_delimited(lines: Iterator[str], usual: str, options: ReadOptions) -> It
             is_surely_header(index, split(line, each), options) for each in SEPARATORS
         ):
             break
-    separator, padded = _choose_separator(head, usual, options)
-    return _rows(_Lines(chain(head, lines)), separator, padded=padded)
+    return _rows(_Lines(chain(head, lines)), _choose_separator(head, usual, options))
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -46,11 +49,8 @@ def split(line: str, separator: str) -> list[str]:
     return line.rstrip("\r\n").split(separator, MAX_COLUMNS)
 
 
-def _choose_separator(head: list[str], usual: str, options: ReadOptions) -> tuple[str, bool]:
-    """Return the header's separator, and whether a space follows each one.
-
-    With no header, it is the first separator that gives most rows the same number of cells.
-    """
+def _choose_separator(head: list[str], usual: str, options: ReadOptions) -> str:
+    """Return the header's separator, or else the first that gives most rows the same width."""
     candidates = []
     for separator in dict.fromkeys([usual, *SEPARATORS]):
         parsed = csv.reader((line[:MAX_COLUMNS] for line in head), delimiter=separator)
@@ -60,11 +60,9 @@ def _choose_separator(head: list[str], usual: str, options: ReadOptions) -> tupl
         for index, row in enumerate(rows):
             candidates.append((header_rank(index, row, options), is_regular, separator, row))
     if not candidates:
-        return usual, False
+        return usual
     (names, *_), _, separator, header = max(candidates, key=lambda candidate: candidate[:2])
-    if names and len(header) == 1:
-        return _NO_SEPARATOR, False
-    return separator, bool(names) and all(cell.startswith(" ") for cell in header[1:])
+    return _NO_SEPARATOR if names and len(header) == 1 else separator
 
 
 class _Lines:
@@ -98,16 +96,15 @@ class _Lines:
         return self.taken[0]
 
 
-def _rows(lines: _Lines, separator: str, *, padded: bool) -> Iterator[TableRow]:
+def _rows(lines: _Lines, separator: str) -> Iterator[TableRow]:
     # In TSV, the first row with a double quote shows whether the file quotes its cells.
-    quoting, undecided = csv.QUOTE_MINIMAL, separator == "\t"
+    is_quoted = None if separator == "\t" else True
     last_failure = 0
     while True:
         reader = csv.reader(
             lines.of_next_row(),
             delimiter=separator,
-            quoting=quoting,  # type: ignore[arg-type]
-            skipinitialspace=padded,
+            quoting=csv.QUOTE_NONE if is_quoted is False else csv.QUOTE_MINIMAL,
             strict=True,
         )
         cells: Cells | BadPostError
@@ -120,10 +117,10 @@ def _rows(lines: _Lines, separator: str, *, padded: bool) -> Iterator[TableRow]:
             continue
         except csv.Error:
             cells = BadPostError(Reason.MALFORMED_ROW, _BAD_QUOTE)
-        if undecided and '"' in lines.taken[0]:
-            undecided = False
-            if not _is_quoted_as_csv(cells, "".join(lines.taken)):
-                quoting, cells = csv.QUOTE_NONE, split(lines.keep_first(), separator)
+        if is_quoted is None and '"' in lines.taken[0]:
+            is_quoted = _is_quoted_by_writer(cells, lines)
+            if not is_quoted:
+                cells = split(lines.keep_first(), separator)
         if isinstance(cells, BadPostError):
             # Reading the same lines over and over would take quadratic time.
             if lines.number < last_failure < lines.number + len(lines.taken):
@@ -134,9 +131,13 @@ def _rows(lines: _Lines, separator: str, *, padded: bool) -> Iterator[TableRow]:
         yield lines.number, cells
 
 
-def _is_quoted_as_csv(cells: Cells | BadPostError, source: str) -> bool:
-    """Whether each cell that holds a quote was itself in quotes, as a CSV writer puts it."""
+def _is_quoted_by_writer(cells: Cells | BadPostError, lines: _Lines) -> bool:
+    """Whether a writer of TSV could have given the current row the quotes that it has."""
     if isinstance(cells, BadPostError):
         return False
+    source, pieces = "".join(lines.taken), split(lines.taken[0], "\t")
+    if any(map(_NEEDLESSLY_QUOTED.fullmatch, pieces)):
+        # A writer that quotes all cells, or all strings, does so from its first row.
+        return lines.number == 1 or (len(pieces) > 1 and all(p.startswith('"') for p in pieces))
     quoted = (cell.replace('"', '""') for cell in cells[:MAX_COLUMNS] if '"' in cell)
     return all(f'"{cell}"' in source for cell in quoted)

@@ -37,12 +37,13 @@ def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
     """Return the index of the header among a table's first rows, or None if there is none."""
     ranks = [header_rank(index, cells, options) for index, cells in enumerate(head)]
     index = ranks.index(max(ranks))
+    # Rows above the header are dropped, so they must be too narrow to be posts.
+    widest_title = max(_filled(head[index]) - 1, 2 if ranks[index][0] > 1 else 0)
+    index = next((n for n in range(index) if _filled(head[n]) > widest_title), index)
     header, count = head[index], ranks[index][0]
     if count == 0 or (count == 1 and any(cell.strip().isdecimal() for cell in header)):
         return None
-    # Rows above the header are dropped, so they must be too narrow to be posts.
-    widest_title = max(_filled(header) - 1, 2 if count > 1 else 0)
-    return None if any(_filled(row) > widest_title for row in head[:index]) else index
+    return index
 
 
 def header_names(header: Cells) -> list[str]:

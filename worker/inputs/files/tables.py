@@ -44,7 +44,7 @@ def read_table(
     header_line, header = (0, None) if index is None else readable[index]
     table = _Table(header, sample, options, ragged=ragged)
     for line, cells in chain(head, rows):
-        if line > header_line and not table.repeats_header(cells):
+        if line > header_line:
             content = cells if isinstance(cells, BadPostError) else table.content(cells)
             yield RawRow(line, content, table.label_column)
 
@@ -77,9 +77,7 @@ class _Table:
     ) -> None:
         self._header = header
         self._names = guess_names(head) if header is None else header_names(header)
-        # Empty names at the end come from a trailing separator, which a row need not have.
-        named = [n for n, cell in enumerate(header or self._names, 1) if cell.strip()]
-        self._widths = range(MAX_COLUMNS + 1) if ragged else range(named[-1], len(self._names) + 1)
+        self._ragged = ragged
         text = self._text_column(options.text_column)
         self.label_column = None
         if options.label_column is not None:
@@ -89,13 +87,9 @@ class _Table:
             name for number, name in enumerate(self._names, 1) if name != numbered_name(number)
         }
 
-    def repeats_header(self, cells: Cells | BadPostError) -> bool:
-        """Whether this row is the header again, as in files that were joined."""
-        return cells == self._header and len(self._names) > 1
-
     def content(self, cells: Cells) -> Content:
         """Return a row's fields. An empty cell in a column with no name is left out."""
-        if len(cells) not in self._widths:
+        if len(cells) != len(self._names) and not self._ragged:
             return BadPostError(
                 Reason.MALFORMED_ROW,
                 f"expected {len(self._names)} cells in the row and found {len(cells)}; "
