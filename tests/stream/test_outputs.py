@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from worker import Classifier
 from worker.settings import Settings
-from worker.stream.outputs import MIN_TOPIC_BYTES, Output
+from worker.stream.outputs import MIN_TOPIC_BYTES, OutputRecord
 from worker.stream.sieve import Sieve
 
 LONGEST_TOPIC = "r" * 249
@@ -103,12 +103,14 @@ def test_a_verdict_fits_whatever_labels_its_model_has(classifier):
     [verdict] = classifier.classify(["You idiot."])
     labels = {f"{n:060}": 0.123456 for n in range(500)}
     changes = {"harms": labels, "scores": labels, "model": "m" * 5000 + "@abcdef"}
-    check_fits(Output.of(verdict.model_copy(update=changes)))
+    check_fits(OutputRecord.of(verdict.model_copy(update=changes)))
 
 
 def test_the_text_is_cut_before_anything_that_identifies_the_post_or_the_decision(classifier):
     [verdict] = classifier.classify([{"id": "😀" * 100, "text": "You idiot. " * 2000}])
-    copy = next(each for each in Output.of(verdict).shorter_copies() if each.size < 4000).verdict()
+    copy = next(
+        each for each in OutputRecord.of(verdict).shorter_copies() if each.size < 4000
+    ).verdict()
     assert 500 < len(copy.text) < 4000
     cut = {"text", "truncated", "evidence"}
     assert copy.model_dump(exclude=cut) == verdict.model_dump(exclude=cut)

@@ -38,7 +38,7 @@ def _as_table(given: Any) -> Any:
 
 
 Threshold = Annotated[float, Field(gt=0, le=1)]
-Share = Annotated[float, Field(ge=0, le=1)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 Language = Annotated[str, AfterValidator(_check_language)]
 Term = Annotated[str, AfterValidator(_check_term)]
 # The order of a list means nothing, so it must not change the policy's id.
@@ -70,8 +70,8 @@ class Thresholds(Levels):
 class Review(_Table):
     """Which unflagged posts go to the review topic."""
 
-    band: Share = Field(0, description="How far under its threshold a near miss may score.")
-    audit: Share = Field(0, description="The share of the rest to sample, chosen by id.")
+    band: Probability = Field(0, description="How far under its threshold a near miss may score.")
+    audit: Probability = Field(0, description="The share of the rest to sample, chosen by id.")
 
 
 class Queue(_Table):
@@ -81,7 +81,7 @@ class Queue(_Table):
     reasons: Annotated[list[QueueReason], Field(min_length=1), _UNORDERED] = list(FLAGGING)
     categories: Annotated[list[Category], Field(min_length=1), _UNORDERED] | None = None
     languages: Annotated[list[Language], Field(min_length=1), _UNORDERED] | None = None
-    min_score: Share = 0
+    min_score: Probability = 0
     harms: Annotated[dict[str, Threshold], Field(min_length=1)] | None = Field(
         None, description="Any one of these harms must reach its probability."
     )

@@ -9,7 +9,6 @@ from worker.records import MAX_EVIDENCE, Span
 from worker.scorers.parts import Rows
 from worker.text import Spans
 
-Floats = NDArray[np.float64]
 Forward = Callable[[Spans], NDArray[np.float32]]
 
 _MOST_WORDS = 5
@@ -20,7 +19,7 @@ def find_evidence(
     origins: NDArray[np.int32],
     forward: Forward,
     logits: NDArray[np.float32],
-    floors: Floats,
+    floors: NDArray[np.float64],
 ) -> list[list[Span]]:
     """Return, for each part, the spans of its text without which its logit is under its floor.
 
@@ -38,8 +37,8 @@ def _drops(
     owners: Rows,
     forward: Forward,
     logits: NDArray[np.float32],
-    floors: Floats,
-) -> Floats:
+    floors: NDArray[np.float64],
+) -> NDArray[np.float64]:
     """Return how far its part's logit falls as each token is taken out.
 
     `ids` and `owners` have one value a token, and `logits` and `floors` one a part. Words go in the
@@ -70,7 +69,7 @@ def _drops(
 
 
 def _as_spans(
-    owners: Rows, origins: NDArray[np.int32], drops: Floats, parts: int
+    owners: Rows, origins: NDArray[np.int32], drops: NDArray[np.float64], parts: int
 ) -> list[list[Span]]:
     shares = drops / np.bincount(owners, drops)[owners]
     evidence: list[list[Span]] = [[] for _ in range(parts)]

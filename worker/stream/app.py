@@ -22,7 +22,7 @@ from worker.settings import Settings
 from worker.stream.consumer import FAUST_LOG, ChunkedApp, ChunkSchema
 from worker.stream.ledger import Chunk
 from worker.stream.logs import tune_logging
-from worker.stream.outputs import Output
+from worker.stream.outputs import OutputRecord
 from worker.stream.publisher import Publisher
 from worker.stream.sieve import Sieve
 from worker.stream.watchdog import failing_fast
@@ -121,7 +121,7 @@ class App(ChunkedApp):
                     await publishing
                 publishing = asyncio.create_task(self._publish(chunk, outputs))
 
-    async def _publish(self, chunk: Chunk, outputs: Mapping[str, Sequence[Output]]) -> None:
+    async def _publish(self, chunk: Chunk, outputs: Mapping[str, Sequence[OutputRecord]]) -> None:
         with failing_fast():
             with metrics.STAGE.labels("stream", "publish").time():
                 await self._publisher.publish(outputs)

@@ -28,7 +28,7 @@ _HASH_BYTES = 66  # A SHA-256 in hex, as a JSON string.
 
 
 @dataclass(slots=True)
-class Output:
+class OutputRecord:
     """A verdict or a dead letter, as bytes. Objects in flight would slow the garbage collector."""
 
     key: bytes | None
@@ -37,7 +37,7 @@ class Output:
     is_verdict: bool = False
 
     @classmethod
-    def of(cls, verdict: Verdict) -> "Output":
+    def of(cls, verdict: Verdict) -> "OutputRecord":
         return cls(verdict.id.encode(), verdict.to_json(), [], True)
 
     def verdict(self) -> Verdict:
@@ -47,13 +47,15 @@ class Output:
     def size(self) -> int:
         return len(self.key or b"") + len(self.value or b"") + headers_size(self.headers)
 
-    def with_key(self) -> "Output":
+    def with_key(self) -> "OutputRecord":
         """Return this output for a compacted topic, which refuses a record that has no key."""
         if self.key is not None:
             return self
-        return Output(substitute_key(self.headers), self.value, [*self.headers, (KEYLESS, b"true")])
+        return OutputRecord(
+            substitute_key(self.headers), self.value, [*self.headers, (KEYLESS, b"true")]
+        )
 
-    def shorter_copies(self) -> Iterator["Output"]:
+    def shorter_copies(self) -> Iterator["OutputRecord"]:
         """Yield ever shorter copies, each marked as truncated. The last fits `MIN_TOPIC_BYTES`.
 
         Every part whose size depends on the record, the policy or the model is cut to an
@@ -68,14 +70,14 @@ class Output:
                 smallest = copy.size
                 yield copy
 
-    def _cut_letter(self, allowance: int) -> "Output":
+    def _cut_letter(self, allowance: int) -> "OutputRecord":
         # A key of its own stays, or compaction would take shortened letters for one another's.
         key = self.key and self.key[: max(allowance, _HASH_BYTES)]
         value = self.value and self.value[:allowance]
-        return Output(key, value, truncated_headers(self.headers, _PRIORITY * allowance))
+        return OutputRecord(key, value, truncated_headers(self.headers, _PRIORITY * allowance))
 
 
-def _cut_verdict(fields: dict[str, Any], allowance: int) -> Output:
+def _cut_verdict(fields: dict[str, Any], allowance: int) -> OutputRecord:
     cut: dict[str, Any] = fields | {"truncated": True}
     more = _PRIORITY * allowance
     if text := fields["text"]:
@@ -92,7 +94,7 @@ def _cut_verdict(fields: dict[str, Any], allowance: int) -> Output:
             cut[name] = "@" + fields[name].rpartition("@")[2]
     if _json_size(fields["id"]) > max(more, _HASH_BYTES):
         cut["id"] = hashlib.sha256(fields["id"].encode()).hexdigest()
-    return Output(cut["id"].encode(), to_json(cut), [], True)
+    return OutputRecord(cut["id"].encode(), to_json(cut), [], True)
 
 
 def _those_that_fit(items: Iterable[Item], room: int) -> list[Item]:

@@ -17,7 +17,7 @@ from confluent_kafka import murmur2
 from worker.broker.connection import connection_options
 from worker.errors import BrokerError
 from worker.settings import Settings
-from worker.stream.outputs import MIN_TOPIC_BYTES, Output
+from worker.stream.outputs import MIN_TOPIC_BYTES, OutputRecord
 
 log = logging.getLogger(__name__)
 
@@ -58,11 +58,11 @@ class Publisher:
     async def stop(self) -> None:
         await self._producer.stop()
 
-    async def publish(self, outputs: Mapping[str, Sequence[Output]]) -> None:
+    async def publish(self, outputs: Mapping[str, Sequence[OutputRecord]]) -> None:
         """Publish the outputs of each topic. Raises `BrokerError` if a topic keeps refusing."""
         await asyncio.gather(*(self._to_topic(topic, own) for topic, own in outputs.items()))
 
-    async def _to_topic(self, topic: str, outputs: Sequence[Output]) -> None:
+    async def _to_topic(self, topic: str, outputs: Sequence[OutputRecord]) -> None:
         count = len(await _retried(topic, lambda: self._producer.partitions_for(topic)))
         keyless = random.randrange(count)
         placed = defaultdict(list)
@@ -70,7 +70,7 @@ class Publisher:
             placed[keyless if output.key is None else murmur2(output.key, count)].append(output)
         await asyncio.gather(*(self._to_partition(topic, n, own) for n, own in placed.items()))
 
-    async def _to_partition(self, topic: str, partition: int, outputs: list[Output]) -> None:
+    async def _to_partition(self, topic: str, partition: int, outputs: list[OutputRecord]) -> None:
         """Publish in order. A batch that is too large is halved, and a lone record is shortened."""
         start, most = 0, len(outputs)
         while start < len(outputs):
@@ -85,7 +85,7 @@ class Publisher:
                 await self._send_shortened(topic, partition, outputs[start])
                 start += 1
 
-    async def _send_shortened(self, topic: str, partition: int, output: Output) -> None:
+    async def _send_shortened(self, topic: str, partition: int, output: OutputRecord) -> None:
         for copy in output.shorter_copies():
             answer, _ = await self._offer([copy], topic, partition)
             if answer is _Answer.CONFIRMED:
@@ -99,7 +99,7 @@ class Publisher:
         )
 
     async def _offer(
-        self, outputs: Sequence[Output], topic: str, partition: int
+        self, outputs: Sequence[OutputRecord], topic: str, partition: int
     ) -> tuple[_Answer, int]:
         """Send as many of `outputs` as make one batch. Return the answer, and how many that is."""
         batch = self._fill(outputs)
@@ -120,7 +120,7 @@ class Publisher:
         fits = size <= self._in_flight.capacity
         return await _retried(topic, send) if fits else _Answer.TOO_LARGE, batch.record_count()
 
-    def _fill(self, outputs: Sequence[Output]) -> BatchBuilder:
+    def _fill(self, outputs: Sequence[OutputRecord]) -> BatchBuilder:
         """Return a batch of as many of `outputs` as fit. The first is always taken."""
         batch: BatchBuilder = self._producer.create_batch()
         append, now = batch.append, int(time.time() * 1000)

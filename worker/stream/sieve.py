@@ -14,7 +14,7 @@ from worker.errors import BadPostError, ModelError, Reason
 from worker.inputs import InputFormat, Skip
 from worker.records import Post, Source, Verdict
 from worker.settings import Settings
-from worker.stream.outputs import Output
+from worker.stream.outputs import OutputRecord
 
 log = logging.getLogger(__name__)
 
@@ -37,24 +37,24 @@ class Sieve:
         self._recent: Counter[Reason | None] = Counter()
         self._hinted: Reason | None = None
 
-    def sift(self, records: Sequence[ConsumerRecord]) -> dict[str, list[Output]]:
+    def sift(self, records: Sequence[ConsumerRecord]) -> dict[str, list[OutputRecord]]:
         """Return what to publish, by topic. It blocks, and only one thread may call it at once."""
         with metrics.STAGE.labels("stream", "read").time():
             read = [self._read(record) for record in records]
         with metrics.STAGE.labels("stream", "score").time():
             verdicts = iter(self._classify([each for each in read if isinstance(each, Post)]))
         outcomes = [next(verdicts) if isinstance(each, Post) else each for each in read]
-        outputs: dict[str, list[Output]] = defaultdict(list)
-        labelled: list[Output] = []
+        outputs: dict[str, list[OutputRecord]] = defaultdict(list)
+        labelled: list[OutputRecord] = []
         with metrics.STAGE.labels("stream", "encode").time():
             for record, outcome in zip(records, outcomes, strict=True):
                 if isinstance(outcome, Verdict):
-                    labelled.append(output := Output.of(outcome))
+                    labelled.append(output := OutputRecord.of(outcome))
                     for topic in outcome.queues:
                         outputs[topic].append(output)
                 elif isinstance(outcome, BadPostError):
                     headers = dead_headers(list(record.headers), outcome, _source(record))
-                    letter = Output(record.key, record.value, headers)
+                    letter = OutputRecord(record.key, record.value, headers)
                     outputs[self._settings.dead_topic].append(letter)
         if labelled:
             outputs[self._settings.labelled_topic] = labelled

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from worker.evaluation.harms import HarmResult
 from worker.evaluation.quality import Evaluation, FlagRate, Judged, Result, by_language
 
-Table = list[list[str]]
+TextTable = list[list[str]]
 
 
-def summaries(evaluation: Evaluation) -> list[Table]:
+def summaries(evaluation: Evaluation) -> list[TextTable]:
     """Return the tables of sub-tasks, harms and flag rates, but for those that have no rows."""
     every = _quality(evaluation), _harms(evaluation.harms), _flag_rates(evaluation.flag_rates)
     return [table for table in every if len(table) > 1]
@@ -29,7 +29,7 @@ def note(evaluation: Evaluation) -> str:
     return said
 
 
-def confusion(result: Result) -> Table:
+def confusion(result: Result) -> TextTable:
     """Return a row for each label: what its posts were called, then its precision and recall."""
     called = [f"called {name}" for name in result.confusion]
     return [[f"{result.lang}, task {result.task}", *called, "precision", "recall"]] + [
@@ -43,7 +43,7 @@ def confusion(result: Result) -> Table:
     ]
 
 
-def _quality(evaluation: Evaluation) -> Table:
+def _quality(evaluation: Evaluation) -> TextTable:
     groups = by_language(evaluation.judged)
     measures = "macro-F1", "95% interval", "AUC", "calibration error"
     return [["lang", "task", "posts", "threshold", *measures]] + [
@@ -67,7 +67,7 @@ def _thresholds(judged: Sequence[Judged]) -> str:
     return " to ".join(f"{each:g}" for each in sorted({min(applied), max(applied)}))
 
 
-def _harms(results: Sequence[HarmResult]) -> Table:
+def _harms(results: Sequence[HarmResult]) -> TextTable:
     measures = "precision", "recall", "F1", "AUC", "average precision", "calibration error"
     return [["lang", "harm", "posts", "present", "threshold", *measures]] + [
         [
@@ -83,7 +83,7 @@ def _harms(results: Sequence[HarmResult]) -> Table:
     ]
 
 
-def _flag_rates(rates: Sequence[FlagRate]) -> Table:
+def _flag_rates(rates: Sequence[FlagRate]) -> TextTable:
     return [["lang", "posts", "flagged", "share"]] + [
         [rate.lang, f"{rate.posts:,}", f"{rate.flagged:,}", f"{rate.share:.1%}"] for rate in rates
     ]

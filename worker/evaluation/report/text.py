@@ -17,7 +17,7 @@ def as_text(bundle: Bundle, evaluations: Sequence[Evaluation]) -> str:
     return "\n\n".join(blocks)
 
 
-def _aligned(table: tables.Table) -> str:
+def _aligned(table: tables.TextTable) -> str:
     first, *rest = (max(map(len, column)) for column in zip(*table, strict=True))
     return "\n".join(
         printable("  ".join(["", name.ljust(first), *map(str.rjust, cells, rest)]))

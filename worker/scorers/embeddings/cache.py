@@ -23,7 +23,7 @@ from worker.errors import SettingsError
 
 log = logging.getLogger(__name__)
 
-Vectors = Mapping[str, NDArray[np.float32]]
+VectorsByKey = Mapping[str, NDArray[np.float32]]
 Client = redis.Redis | redis.RedisCluster
 Answer = TypeVar("Answer")
 
@@ -51,7 +51,7 @@ class VectorCache:
         self._rest_until = 0.0
         self._failing: set[str] = set()
 
-    def read(self, keys: Sequence[str]) -> Vectors:
+    def read(self, keys: Sequence[str]) -> VectorsByKey:
         """Return the vectors that it holds for `keys`, in one round trip to each server."""
 
         def get(client: Client) -> list[Any]:
@@ -69,7 +69,7 @@ class VectorCache:
         metrics.CACHE.labels("miss").inc(len(keys) - len(found))
         return found
 
-    def write(self, vectors: Vectors) -> None:
+    def write(self, vectors: VectorsByKey) -> None:
         """Store `vectors`, in one round trip to each server."""
 
         def put(client: Client) -> None:
