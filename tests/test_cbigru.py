@@ -12,7 +12,7 @@ from worker.scorers import cbigru
 from worker.scorers.cbigru import cpu
 from worker.scorers.cbigru.network import CBiGRU
 from worker.scorers.cbigru.shape import Shape
-from worker.text import Spans
+from worker.text import Slices
 
 torch.set_num_threads(1)
 
@@ -84,7 +84,7 @@ UNSEEN = np.random.default_rng(0).normal(size=(4, 7)).astype(np.float32)
 
 def random_spans():
     ends = np.arange(1, 12).cumsum()
-    return Spans.ending(np.random.default_rng(0).integers(1, 34, ends[-1], np.int32), ends)
+    return Slices.ending(np.random.default_rng(0).integers(1, 34, ends[-1], np.int32), ends)
 
 
 def test_the_kernel_agrees_with_torch_for_odd_shapes_and_rare_tokens(odd_network, monkeypatch):

@@ -8,9 +8,9 @@ from pathlib import Path
 SUM_ROWS = """
 import sys
 import numpy as np
-from worker.text import Spans
+from worker.text import Slices
 
-spans = Spans.ending(np.zeros(2, np.int32), np.array([2]))
+spans = Slices.ending(np.zeros(2, np.int32), np.array([2]))
 for width in map(int, sys.argv[1:]):
     assert spans.sums(np.ones((1, width), np.float32)).tolist() == [[2] * width]
 """

@@ -19,6 +19,7 @@ def read(text):
         *(filler.join(["you", "are", "an", "idiot"]) for filler in "\u3164\uffa0\u115f\u2800"),
         "you are an id\u3164iot",
         "you are an @idiot",
+        "@you_are_an_idiot",
         "@you @are @an @Idiot",
         "you are an www.idiot",
         "you are an www.idiot.com",
@@ -37,7 +38,7 @@ def test_hidden_words_are_read(hidden):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("hi @idiot_savant92 @USER @ann", "hi"),
+        ("hi @idiot92 @idiot_savant @USER @ann", "hi"),
         ("hi www.idiot.com/books https://example.com https://www.example.org/idiot", "hi"),
         ("hi <:idiot:123456789012345678> <@123456789012345678>", "hi"),
         ("@ss b@stard @blöd", "ass bastard bloed"),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from worker.scorers.manifest import Parts
 from worker.scorers.passages import PassageScorer
-from worker.text import Spans, split_sentences
+from worker.text import Slices, split_sentences
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 LEADERS = np.array([0, 0, 2])
@@ -77,7 +77,7 @@ def test_a_post_is_at_least_as_bad_as_each_of_its_sentences(sentences, window):
 @given(st.lists(st.integers(1, 400), max_size=6), st.integers(1, 60))
 def test_windows_cover_each_span_and_stay_inside_it(lengths, width):
     owners = np.repeat(np.arange(len(lengths)), lengths)
-    spans = Spans.ending(owners, np.cumsum(lengths, dtype=np.int64))
+    spans = Slices.ending(owners, np.cumsum(lengths, dtype=np.int64))
     windows, sources = spans.windows(width, width - width // 2)
     members, positions = windows.members()
     assert windows.lengths.tolist() == [min(lengths[each], width) for each in sources]

@@ -30,6 +30,7 @@ T = TypeVar("T")
 # Platforms declare both scripts as `hi`, and a model may have a threshold for each.
 _HINDI, _ROMANISED = "hi", "hi-Latn"
 _SLICE = 250  # posts, where several threads share a batch
+_SUSPECT = 0.3  # From this score on, the language of a post's worst part counts too.
 _PROBE = "Good morning. Guten Morgen. सुप्रभात।"
 
 
@@ -140,9 +141,16 @@ class Classifier:
         scored = self._scorer.score(self._reveal(texts) if self.bundle.manifest.reveals else texts)
         if np.isnan(scored.logits).any():
             raise ModelError("the model gave NaN for a score")
+        found = probabilities(scored.logits, self.bundle.manifest.outputs)
         detected = self._detector.detect(texts, scored.words)
         languages = list(map(_languages, (post.lang for post in posts), detected))
-        found = probabilities(scored.logits, self.bundle.manifest.outputs)
+        # Padding in another language must not choose the threshold for the part that is abusive.
+        suspect = np.flatnonzero(found.score >= _SUSPECT)
+        worst = zip(suspect.tolist(), scored.worst_passages(suspect), strict=True)
+        parts = {row: part for row, part in worst if len(part) < len(texts[row])}
+        for row, lang in zip(parts, self._detector.detect(list(parts.values())), strict=True):
+            if lang != UNKNOWN_LANGUAGE and lang not in languages[row]:
+                languages[row] += (lang,)
         return scored, predictions_of(first, posts, languages, found)
 
     def _verdicts(

@@ -187,3 +187,11 @@ def test_a_malformed_label_flag_is_not_accepted(pair, labelled, out):
     result = toy.train(out, LINEAR, labelled, "--label", pair)
     assert result.exit_code == 2
     assert "=HOF or =NOT" in result.stderr
+
+
+def test_posts_of_only_unknown_emoji_do_not_derail_training(recipes, out, tmp_path):
+    rows = toy.posts(240) + [{"text": chr(0x1F400 + n), "label": "NOT"} for n in range(60)]
+    file = toy.write(tmp_path / "emoji.jsonl", rows)
+    toy.succeeded(toy.train(out, recipes["cbigru"] + "buckets = 64", file))
+    unseen = toy.posts(40, seed=1)
+    assert toy.share_right(Classifier.load(out).classify(unseen), unseen, "label") > 0.9

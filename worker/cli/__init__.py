@@ -38,7 +38,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="postsieve")
 @click.pass_context
 def main(context: click.Context) -> None:
-    """Flag hate, offence and profanity in English, German and Hindi posts.
+    """Flag hate, threats, insults and profanity in social-media posts.
 
     Settings come from POSTSIEVE_* environment variables and from .env.
     """

@@ -7,7 +7,7 @@ is a pickle.
 import hashlib
 import json
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,6 +34,7 @@ SHIPPED = (
 # Models that used to be shipped. Users' cascades that were trained on top of them need them.
 RETIRED = SHIPPED / "retired"
 FIRST_STAGE = "first-stage"
+_SCALES = ".scales"
 
 
 @dataclass(frozen=True)
@@ -136,13 +137,32 @@ class Bundle:
 
     def weights(self) -> Weights:
         stored = safetensors.numpy.load(self.read(WEIGHTS))
-        return {name: tensor.astype(np.float32) for name, tensor in stored.items()}
+        weights = {name: tensor.astype(np.float32) for name, tensor in stored.items()}
+        for name in [name for name in weights if name + _SCALES in weights]:
+            weights[name] *= weights.pop(name + _SCALES)
+        return weights
 
 
-def weights_file(weights: Weights) -> dict[str, bytes]:
-    """Weights are stored in half precision, and always computed with in single."""
-    halves = {name: tensor.astype(np.float16, order="C") for name, tensor in weights.items()}
-    return {WEIGHTS: safetensors.numpy.save(halves)}
+def weights_file(weights: Weights, *, in_bytes: Collection[str] = ()) -> dict[str, bytes]:
+    """Store weights in half precision. They are always computed with in single precision.
+
+    The matrices named `in_bytes` are stored as 8-bit integers, with a scale for each row.
+    """
+    stored: dict[str, NDArray[Any]] = {
+        name: tensor.astype(np.float16, order="C") for name, tensor in weights.items()
+    }
+    for name in in_bytes:
+        stored[name], scales = quantise_rows(weights[name], 127)
+        stored[name + _SCALES] = scales[:, None].astype(np.float16)
+    return {WEIGHTS: safetensors.numpy.save(stored)}
+
+
+def quantise_rows(
+    matrix: NDArray[np.float32], largest: int
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Return a matrix as integers of at most `largest`, and the scale of each of its rows."""
+    scales = np.maximum(np.abs(matrix).max(axis=1), 1e-12) / largest
+    return np.round(matrix / scales[:, None]).astype(np.int8, order="C"), scales
 
 
 def check_writable(folder: Path) -> None:

@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from worker.records import MAX_EVIDENCE, Span
 from worker.scorers.parts import Rows
-from worker.text import Spans
+from worker.text import Slices
 
-Forward = Callable[[Spans], NDArray[np.float32]]
+Forward = Callable[[Slices], NDArray[np.float32]]
 
 _MOST_WORDS = 5
 
 
 def find_evidence(
-    parts: Spans,
+    parts: Slices,
     origins: NDArray[np.int32],
     forward: Forward,
     logits: NDArray[np.float32],
@@ -49,7 +49,7 @@ def _drops(
     result is `[0, 5, 2]`.
     """
     distinct, which = np.unique(ids, return_inverse=True)
-    alone = forward(Spans.ending(distinct, np.arange(len(distinct)) + 1))[which]
+    alone = forward(Slices.ending(distinct, np.arange(len(distinct)) + 1))[which]
     drops = np.zeros(len(ids))
     left = np.arange(len(ids))
     for _ in range(_MOST_WORDS):
@@ -59,7 +59,7 @@ def _drops(
         gone, left = left[goes], left[~goes]
         counts = np.bincount(owners[left], minlength=len(logits))
         after = np.minimum(logits, floors) - 1  # For a part with no word left.
-        after[counts > 0] = forward(Spans.ending(ids[left], counts[counts > 0].cumsum()))
+        after[counts > 0] = forward(Slices.ending(ids[left], counts[counts > 0].cumsum()))
         repeats = np.bincount(owners[gone])[owners[gone]]
         drops[gone] = (logits - after)[owners[gone]] / repeats
         logits, left = after, left[(after >= floors)[owners[left]]]

@@ -2,7 +2,7 @@
 
 The table, `languages.csv`, has a column for each language. A row is a word, or a hyphen and the
 last letters of the words that have no row. A cell is a cost: the lower, the more the word suggests
-that language.
+that language. An empty cell is `RARE`.
 """
 
 import io
@@ -13,7 +13,7 @@ import regex
 from numpy.typing import NDArray
 
 from worker.records import UNKNOWN_LANGUAGE
-from worker.text import UNKNOWN, Preprocessing, Spans, Vocabulary, Words, read_words
+from worker.text import UNKNOWN, Preprocessing, Slices, Vocabulary, Words, read_words
 
 # The cost of a word that a language lacks, and the cost that says nothing for or against it.
 RARE, NEUTRAL = 13, 10.5
@@ -41,7 +41,9 @@ class LanguageDetector:
         self._languages = header.strip().split(",")[1:]
         keys = [line.partition(",")[0] for line in body.splitlines()]
         columns = range(1, len(self._languages) + 1)
-        costs = np.loadtxt(io.StringIO(body), np.float32, None, ",", usecols=columns, ndmin=2)
+        filled = "\n".join([*body.splitlines(), ""]).replace(",\n", f",{RARE}\n")
+        filled = filled.replace(",,", f",{RARE},").replace(",,", f",{RARE},")
+        costs = np.loadtxt(io.StringIO(filled), np.float32, None, ",", usecols=columns, ndmin=2)
 
         # The keys are folded as posts are, so that one table serves either preprocessing.
         read = self.read(keys)
@@ -66,9 +68,11 @@ class LanguageDetector:
 
     def detect(self, texts: Sequence[str], words: Words | None = None) -> list[str]:
         """Return a BCP 47 tag for each text. `words` are the texts', if they have been read."""
+        if not texts:
+            return []
         words = words or self.read(texts)
         rows = self._rows(words.spellings)
-        odds = Spans(rows, words.texts.starts, words.texts.ends).sums(self._odds)
+        odds = Slices(rows, words.texts.starts, words.texts.ends).sums(self._odds)
         found = [self._languages[best] for best in odds.argmax(axis=1).tolist()]
         doubtful = np.flatnonzero(odds.max(axis=1) <= 0)
         leaning = np.ptp(odds[doubtful], axis=1) >= RARE - NEUTRAL
@@ -76,14 +80,14 @@ class LanguageDetector:
             found[row] = _by_script(texts[row]) or (found[row] if leans else UNKNOWN_LANGUAGE)
         return found
 
-    def _rows(self, spellings: Spans) -> NDArray[np.int32]:
+    def _rows(self, spellings: Slices) -> NDArray[np.int32]:
         """Return each word's row of the odds."""
         rows = self._words.exact_ids(spellings)
         # Numbers, punctuation, emoji and unknown lone letters belong to no language.
         telling = (spellings.lengths > 1) & (spellings.values[spellings.starts] >= ord("a"))
         unknown = np.flatnonzero((rows == 0) & telling)
         ends = spellings.ends[unknown]
-        tails = Spans(spellings.values, np.maximum(ends - ENDING, spellings.starts[unknown]), ends)
+        tails = Slices(spellings.values, np.maximum(ends - ENDING, spellings.starts[unknown]), ends)
         endings = self._endings.exact_ids(tails)
         rows[unknown] = np.where(endings, endings + len(self._words.tokens), UNKNOWN)
         return rows

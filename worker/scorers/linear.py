@@ -14,13 +14,13 @@ from worker.scorers.manifest import Parts
 from worker.scorers.outputs import Output, leading_columns
 from worker.scorers.scored import Logits, Scored
 from worker.scorers.tokens import score_tokens
-from worker.text import Preprocessing, Spans, Words, grams_of, read_words
+from worker.text import Preprocessing, Slices, Words, grams_of, read_words
 
 # About one rare word's worth. Without it, a lone "you" would be as sure a sign as a whole insult.
 PRIOR = 600
 
 
-def features_of(words: Words, buckets: int) -> Spans:
+def features_of(words: Words, buckets: int) -> Slices:
     return grams_of(words.spellings, shortest=2, buckets=buckets)
 
 
@@ -49,13 +49,13 @@ class LinearScorer:
         words = read_words(texts, self._preprocessing)
         by_word = features_of(words, len(self._terms)).sums(self._terms)
 
-        def forward(spans: Spans) -> Logits:
+        def forward(spans: Slices) -> Logits:
             sums = spans.sums(by_word)
             norms = np.sqrt(sums[:, -1:] + PRIOR)
             return np.asarray(sums[:, :-1] / norms + self._bias, np.float32)
 
         numbers = np.arange(len(by_word), dtype=np.int32)
-        tokens = Spans(numbers, words.texts.starts, words.texts.ends)
+        tokens = Slices(numbers, words.texts.starts, words.texts.ends)
         return score_tokens(
             texts, words, tokens, words.texts.values, forward, self._parts, self._leaders
         )

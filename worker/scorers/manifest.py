@@ -67,7 +67,7 @@ class Manifest(Section):
 
     format_version: Literal[2] = 2
     name: str
-    kind: Literal["cbigru", "linear", "boosted", "transformer"]
+    kind: Literal["cbigru", "linear", "boosted", "transformer", "quantised"]
     preprocessing: Preprocessing
     parts: Parts
     encoders: list[EncoderSpec] = Field([], description="Pretrained models that it builds on.")
@@ -93,8 +93,8 @@ class Manifest(Section):
             raise ValueError("a transformer model has exactly one Hugging Face encoder")
         if self.kind == "boosted" and not kinds:
             raise ValueError("a boosted model has one or more encoders")
-        if self.first_stage and self.kind != "boosted":
-            raise ValueError("only a boosted model has a first stage")
+        if self.first_stage and self.kind not in ("boosted", "quantised"):
+            raise ValueError("only a boosted or quantised model has a first stage")
         if self.hof_labels and len(self.outputs) > 1:
             raise ValueError("an adopted classifier has one output")
         return self

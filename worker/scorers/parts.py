@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from worker.scorers.manifest import Parts
-from worker.text import Spans
+from worker.text import Slices
 from worker.text.compiled import compiled
 
 Rows = NDArray[np.intp]
@@ -26,7 +26,7 @@ class PartLogits:
     """For each part: the text that it is from, its span of that text's tokens, and its logits."""
 
     owners: Rows
-    spans: Spans
+    spans: Slices
     logits: Logits
 
     def worst(self, texts: int, column: int) -> Rows:
@@ -43,7 +43,7 @@ class PartLogits:
 
 
 def score_parts(
-    sentences: Spans, owners: Rows, forward: Callable[[Spans], Logits], parts: Parts
+    sentences: Slices, owners: Rows, forward: Callable[[Slices], Logits], parts: Parts
 ) -> PartLogits:
     """Cut texts into parts and score them. `forward` is given no empty span.
 
@@ -69,10 +69,10 @@ def score_parts(
 
 
 def _joined(
-    sentences: Spans, owners: Rows, firsts: Rows, lasts: Rows, window: int
-) -> tuple[Spans, Rows]:
+    sentences: Slices, owners: Rows, firsts: Rows, lasts: Rows, window: int
+) -> tuple[Slices, Rows]:
     """Return the spans from sentence `first` to `last` that have several and fit the window."""
-    spans = Spans(sentences.values, sentences.starts[firsts], sentences.ends[lasts])
+    spans = Slices(sentences.values, sentences.starts[firsts], sentences.ends[lasts])
     kept = np.flatnonzero((lasts > firsts) & (spans.lengths <= window))
     return spans.take(kept), owners[firsts[kept]]
 

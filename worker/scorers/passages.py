@@ -8,7 +8,7 @@ import numpy as np
 from worker.scorers.manifest import Parts
 from worker.scorers.parts import Logits, Rows, score_parts
 from worker.scorers.scored import Scored
-from worker.text import Preprocessing, Spans, running_text, split_sentences
+from worker.text import Preprocessing, Slices, running_text, split_sentences
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,15 @@ class PassageScorer:
         lengths = np.array([len(cleaned[row]) for row in kept], np.int64)
         ends = (lengths + 1).cumsum() - 1
 
-        def strings(spans: Spans) -> list[str]:
+        def strings(spans: Slices) -> list[str]:
             return [joined[start:end] for start, end in spans.bounds()]
 
-        def forward(spans: Spans) -> Logits:
+        def forward(spans: Slices) -> Logits:
             if not len(spans):
                 return np.empty((0, len(self.leaders)), np.float32)
             return self.forward(strings(spans))
 
-        sentences = Spans(np.empty(0), ends - lengths, ends)
+        sentences = Slices(np.empty(0), ends - lengths, ends)
         scored = score_parts(sentences, owners[kept], forward, self.parts)
         return Scored(
             len(texts), scored, self.leaders, lambda rows: strings(scored.spans.take(rows))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from worker.records import Span
 from worker.scorers.parts import Logits, PartLogits, Rows
-from worker.text import Spans, Words
+from worker.text import Slices, Words
 
 __all__ = ["Logits", "Scored", "Scorer"]
 
@@ -41,7 +41,7 @@ class Scored:
     def of_whole_texts(cls, texts: Sequence[str], logits: Logits) -> Self:
         """Return the result of a model that gives one row of logits for each text, uncut."""
         rows = np.arange(len(texts))
-        parts = PartLogits(rows, Spans.ending(rows, rows + 1), logits)
+        parts = PartLogits(rows, Slices.ending(rows, rows + 1), logits)
         leaders = np.zeros(logits.shape[1], np.intp)
         return cls(len(texts), parts, leaders, lambda chosen: [texts[row] for row in chosen])
 

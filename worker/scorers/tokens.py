@@ -10,15 +10,15 @@ from worker.scorers.evidence import find_evidence
 from worker.scorers.manifest import Parts
 from worker.scorers.parts import Logits, Rows, score_parts
 from worker.scorers.scored import Scored
-from worker.text import Spans, Words, sentence_openings
+from worker.text import Slices, Words, sentence_openings
 
 
 def score_tokens(
     texts: Sequence[str],
     words: Words,
-    tokens: Spans,
+    tokens: Slices,
     origins: NDArray[np.int32],
-    forward: Callable[[Spans], Logits],
+    forward: Callable[[Slices], Logits],
     parts: Parts,
     leaders: Rows,
 ) -> Scored:
@@ -27,11 +27,11 @@ def score_tokens(
     `origins[n]` is the start and end in its text of token `tokens.values[n]`.
     """
     if parts.sentences:
-        opens = sentence_openings(words.written, Spans(origins, tokens.starts, tokens.ends))
+        opens = sentence_openings(words.written, Slices(origins, tokens.starts, tokens.ends))
         starts = np.flatnonzero(opens)
     else:
         starts = tokens.starts[tokens.lengths > 0]
-    sentences = Spans(tokens.values, starts, np.append(starts[1:], len(origins))[: len(starts)])
+    sentences = Slices(tokens.values, starts, np.append(starts[1:], len(origins))[: len(starts)])
     scored = score_parts(sentences, np.searchsorted(tokens.ends, starts, "right"), forward, parts)
 
     def passages(chosen: Rows) -> list[str]:

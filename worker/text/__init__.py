@@ -5,7 +5,7 @@ from worker.text.grams import grams_of
 from worker.text.hiding import Revealer
 from worker.text.passages import running_text, split_sentences
 from worker.text.sentences import sentence_openings
-from worker.text.spans import Spans
+from worker.text.slices import Slices
 from worker.text.vocabulary import PADDING, UNKNOWN, Encoded, Vocabulary
 from worker.text.words import Words, read_words, spell, undisguise
 
@@ -16,7 +16,7 @@ __all__ = [
     "Encoded",
     "Preprocessing",
     "Revealer",
-    "Spans",
+    "Slices",
     "Vocabulary",
     "Words",
     "clean",

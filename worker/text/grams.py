@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from worker.text.compiled import compiled, inlined
 from worker.text.kinds import Codes, Integers
-from worker.text.spans import Spans
+from worker.text.slices import Slices
 
 SEED = np.uint64(0xCBF29CE484222325)
 _PRIME = np.uint64(0x9E3779B97F4A7C15)
@@ -14,9 +14,9 @@ _EDGE = np.uint32(ord(" "))
 _LONGEST = 5
 
 
-def grams_of(spellings: Spans, *, shortest: int, buckets: int) -> Spans:
+def grams_of(spellings: Slices, *, shortest: int, buckets: int) -> Slices:
     """For each word, the buckets of itself and of its n-grams, with a space to mark each end."""
-    return Spans.ending(
+    return Slices.ending(
         *_hash_grams(spellings.values, spellings.starts, spellings.ends, shortest, buckets)
     )
 

@@ -15,13 +15,14 @@ from worker.text.markup import NOTHING
 _FILLERS = "\u115f\u1160\u3164\uffa0"
 _FILLER = re.compile(f"[{_FILLERS}]")
 _FILLED_WORD = re.compile(
-    rf"(?<!\w)[^\W{_FILLERS}]{{1,32}}(?:[{_FILLERS}][^\W{_FILLERS}]{{1,32}})+"
+    rf"(?<!\w)[^\W{_FILLERS}]{{1,32}}(?:[{_FILLERS}][^\W{_FILLERS}]{{1,32}}){{1,15}}"
 )
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]{0,500})\]\((<?(?:https?://|www\.)[^\s()]{0,2000})\)")
-_HANDLE = re.compile(r"@([^\W\d_]{1,32})(?!\w)")
+_HANDLE = re.compile(r"@([^\W\d]{1,64})(?!\w)")
 # A host name with no path after it. Each pattern starts with a literal, which `re` finds quickly.
 _HOST = r"((?:[^\W\d_]{1,32}[.-]){0,30}[^\W\d_]{1,32})(?![\w/-]|\.\w)"
 _HOSTS = re.compile(rf"www\.(?<![\w/]....){_HOST}"), re.compile(rf"https?://(?:www\.)?{_HOST}")
+_LONGEST = 64  # characters. Longer runs are no word, and would fill the cache.
 _LABEL_END = re.compile("[.-]")
 # Data sets and exports write this in place of a person's name.
 _ANONYMOUS = "user"
@@ -54,15 +55,16 @@ class Revealer:
 
     def _filled_word(self, found: re.Match[str]) -> str:
         """Fillers separate words, unless what they separate is one word."""
-        whole = self._is_word(_FILLER.sub("", found[0]))
+        whole = len(found[0]) <= _LONGEST and self._is_word(_FILLER.sub("", found[0]))
         return _FILLER.sub(NOTHING, found[0]) if whole else found[0]
 
     def _handle(self, found: re.Match[str]) -> str:
         name, start = found[1], found.start()
         # The sign may also be an address's, or stand for the letter a, as in `b@stard` and `@ss`.
         inside = start and found.string[start - 1].isalnum()
-        plain = not inside and self._is_word(name) and not self._is_word(f"a{name}")
-        return f" {name}" if plain else found[0]
+        if inside or not all(map(self._is_word, name.split("_"))) or self._is_word(f"a{name}"):
+            return found[0]
+        return " " + name.replace("_", " ")
 
     def _host(self, found: re.Match[str]) -> str:
         *labels, last = _LABEL_END.split(found[1])

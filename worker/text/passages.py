@@ -40,7 +40,8 @@ def _rewritten(words: Words) -> list[str]:
     spellings, origins = words.spellings.strings(), words.texts.values.tolist()
     found = []
     for text, (first, last) in zip(words.written.strings(), words.texts.bounds(), strict=True):
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         for word, (start, end) in zip(spellings[first:last], origins[first:last], strict=True):
             # Other scripts have no disguises to undo, and their fold drops marks that matter.
             if word[0] < "\u0250" and start >= done and not _PLAIN.fullmatch(text, start, end):

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from worker.text.characters import ENDS_SENTENCE, IS_EMOJI, TRAITS
 from worker.text.compiled import compiled, inlined
 from worker.text.kinds import Codes, Integers
-from worker.text.spans import Spans
+from worker.text.slices import Slices
 
 _EMOJI_ROW = 3  # So many emoji in a row are a sentence of their own.
 _ZERO, _NINE = ord(string.digits[0]), ord(string.digits[-1])
 
 
-def sentence_openings(written: Spans, tokens: Spans) -> NDArray[np.bool_]:
+def sentence_openings(written: Slices, tokens: Slices) -> NDArray[np.bool_]:
     """Say for each token whether it is the first of a sentence.
 
     `written` has each text's code points, and `tokens` each text's tokens as [token, (start, end)]

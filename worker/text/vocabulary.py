@@ -11,7 +11,7 @@ from worker.text.compiled import compiled, inlined
 from worker.text.disguises import LONGEST_WORD
 from worker.text.grams import SEED, bucket, extend
 from worker.text.kinds import Codes, Integers
-from worker.text.spans import Spans
+from worker.text.slices import Slices
 from worker.text.words import Words, spell
 
 PADDING, UNKNOWN = 0, 1
@@ -29,9 +29,9 @@ _MARKED, _UNMARKED = tuple(map(ord, DISTINCT)), tuple(map(ord, DISTINCT.values()
 
 @dataclass(frozen=True)
 class Encoded:
-    ids: Spans  # For each text. The nth unseen word has the id `len(vocabulary) + n`.
+    ids: Slices  # For each text. The nth unseen word has the id `len(vocabulary) + n`.
     origins: Ids  # [token, (start, end)], beside `ids.values`
-    unseen: Spans  # For each unseen word, its code points.
+    unseen: Slices  # For each unseen word, its code points.
 
 
 class Vocabulary:
@@ -46,7 +46,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return UNKNOWN + 1 + len(self.tokens)
 
-    def exact_ids(self, spellings: Spans) -> Ids:
+    def exact_ids(self, spellings: Slices) -> Ids:
         """Return the id of each word that is spelt exactly as a token is, and 0 for the others."""
         return _exact_ids(self._table, spellings.values, spellings.starts, spellings.ends)
 
@@ -58,7 +58,7 @@ class Vocabulary:
         unseen = np.flatnonzero(ids == UNKNOWN)
         ids[unseen] = len(self) + np.arange(len(unseen))
         return Encoded(
-            Spans(ids, firsts[texts.starts], firsts[texts.ends]),
+            Slices(ids, firsts[texts.starts], firsts[texts.ends]),
             texts.values.take(sources, axis=0),
             spelt.take(sources[unseen]),
         )

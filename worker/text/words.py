@@ -13,7 +13,7 @@ from worker.text.disguises import scan
 from worker.text.hiding import Revealer
 from worker.text.lookalikes import latinise
 from worker.text.markup import blank_markup
-from worker.text.spans import Spans
+from worker.text.slices import Slices
 
 _WORD = re.compile(r"\S+")
 _REVEAL = Revealer()
@@ -23,9 +23,9 @@ _REVEAL = Revealer()
 class Words:
     """The words of a batch of texts, as one kind of preprocessing reads them."""
 
-    spellings: Spans  # For each word, its code points.
-    texts: Spans  # For each text, its words' origins: [word, (start, end)], in code points.
-    written: Spans  # For each text, its code points, with blanks in place of any markup.
+    spellings: Slices  # For each word, its code points.
+    texts: Slices  # For each text, its words' origins: [word, (start, end)], in code points.
+    written: Slices  # For each text, its code points, with blanks in place of any markup.
     undisguised: bool
 
     def letters_of(self, text: int) -> bytes:
@@ -52,7 +52,7 @@ def read_words(texts: Sequence[str], preprocessing: Preprocessing) -> Words:
     letters, word_ends, origins, ends = scan(written.values, written.starts, written.ends, folds)
     if keep_letters:
         latinise(letters, word_ends, ends, TWINS)
-    return Words(Spans.ending(letters, word_ends), Spans.ending(origins, ends), written, True)
+    return Words(Slices.ending(letters, word_ends), Slices.ending(origins, ends), written, True)
 
 
 def undisguise(text: str) -> list[tuple[str, int, int]]:
@@ -63,9 +63,9 @@ def undisguise(text: str) -> list[tuple[str, int, int]]:
     return [(word, start, end) for word, (start, end) in pairs]
 
 
-def spell(words: Sequence[str]) -> Spans:
+def spell(words: Sequence[str]) -> Slices:
     """Return words that are already clean as code points."""
-    return Spans.ending(_code_points("".join(words)), _lengths(words).cumsum())
+    return Slices.ending(_code_points("".join(words)), _lengths(words).cumsum())
 
 
 def _tweet_tokens(texts: Sequence[str], preprocessing: Cleaning) -> Words:
@@ -81,13 +81,13 @@ def _tweet_tokens(texts: Sequence[str], preprocessing: Cleaning) -> Words:
     places = np.array(origins, np.int32).reshape(-1, 2)
     written = _written(texts, "\n".join(texts))
     folds_for(written.values, keep_letters=False)  # It also learns which characters end sentences.
-    return Words(spell(tokens), Spans.ending(places, np.array(ends, np.int64)), written, False)
+    return Words(spell(tokens), Slices.ending(places, np.array(ends, np.int64)), written, False)
 
 
-def _written(texts: Sequence[str], joined: str) -> Spans:
+def _written(texts: Sequence[str], joined: str) -> Slices:
     lengths = _lengths(texts)
     ends = (lengths + 1).cumsum() - 1
-    return Spans(_code_points(joined), ends - lengths, ends)
+    return Slices(_code_points(joined), ends - lengths, ends)
 
 
 def _lengths(strings: Sequence[str]) -> NDArray[np.int64]:

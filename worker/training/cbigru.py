@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ from worker.scorers.cbigru import (
 from worker.scorers.cbigru.network import CBiGRU
 from worker.scorers.device import prepare_torch
 from worker.scorers.outputs import output_width, widened
-from worker.text import PADDING, UNKNOWN, Encoded, Spans, Vocabulary, read_words, spell
+from worker.text import PADDING, UNKNOWN, Encoded, Slices, Vocabulary, read_words, spell
 from worker.training.embedding import Embedding
 from worker.training.gradient_descent import fit_network
 from worker.training.job import Fitted, Job
@@ -56,6 +57,9 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
     network.dropout.p = recipe.dropout
     network.embedding.weight.requires_grad = not recipe.vectors.frozen
     model = torch.nn.ModuleList([network, embedding]).to(device)
+    # A post of only unknown emoji has no token, and so nothing to teach.
+    readable = np.flatnonzero(encoded.ids.lengths)
+    training, encoded = training[readable], replace(encoded, ids=encoded.ids.take(readable))
     lengths = encoded.ids.lengths.clip(max=recipe.parts.window)
 
     def batch_loss(rows: NDArray[np.intp]) -> torch.Tensor:
@@ -82,7 +86,9 @@ def fit(recipe: CBiGRURecipe, job: Job) -> Fitted:
         outputs=job.outputs,
         seed=recipe.seed,
     )
-    return Fitted(token_file(tokens) | weights_file(weights()), validation, logits)
+    final = weights()
+    tables = {"embedding.weight", GRAMS} & set(final) if recipe.int8_vectors else ()
+    return Fitted(token_file(tokens) | weights_file(final, in_bytes=tables), validation, logits)
 
 
 def _descent(recipe: CBiGRURecipe, job: Job) -> Descent:
@@ -94,10 +100,10 @@ def _descent(recipe: CBiGRURecipe, job: Job) -> Descent:
     return recipe.descent
 
 
-def _spellings(tokens: list[str], encoded: Encoded, buckets: int) -> Spans:
+def _spellings(tokens: list[str], encoded: Encoded, buckets: int) -> Slices:
     """Each id's n-grams. `PADDING` and `UNKNOWN` have none."""
     spellings = spelling_of(spell([*tokens, *encoded.unseen.strings()]), buckets)
-    return Spans.ending(spellings.values, np.pad(spellings.ends, (UNKNOWN + 1, 0)))
+    return Slices.ending(spellings.values, np.pad(spellings.ends, (UNKNOWN + 1, 0)))
 
 
 def _create(

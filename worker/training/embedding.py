@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from worker.scorers.bundle import Weights
 from worker.scorers.cbigru import GRAMS
-from worker.text import PADDING, UNKNOWN, Spans
+from worker.text import PADDING, UNKNOWN, Slices
 
 _PROJECTION_WIDTH = 192
 
@@ -18,7 +18,7 @@ class Embedding(nn.Module):
     """`spellings` has the n-grams of each id: the vocabulary's, then the unseen words'."""
 
     def __init__(
-        self, table: nn.Embedding, spellings: Spans | None, *, buckets: int, width: int
+        self, table: nn.Embedding, spellings: Slices | None, *, buckets: int, width: int
     ) -> None:
         super().__init__()
         self.table = table

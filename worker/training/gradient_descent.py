@@ -68,7 +68,8 @@ def fit_network(
             schedule.step()
         model.eval()
         logits = scorer().score(validation.texts.tolist()).logits
-        loss = float(loss_of(torch.from_numpy(logits), validation, outputs))
+        read = logits[:, 0] != -np.inf  # The model found something to read in these.
+        loss = float(loss_of(torch.from_numpy(logits[read]), validation[read], outputs))
         log.info("epoch %d: validation loss %.4f", epoch, loss)
         if loss < best_loss:
             best_loss, best_epoch, best = loss, epoch, (copy.deepcopy(trained), logits)

@@ -147,6 +147,7 @@ class CBiGRURecipe(_Recipe):
     dropout: float = Field(0.2, ge=0, lt=1)
     token_dropout: float = Field(0, ge=0, lt=1)
     sparsity: float = Field(0, ge=0, description="An L1 penalty on features; sparse is fast.")
+    int8_vectors: bool = Field(False, description="Store the vectors in 8 bits, at half the size.")
     network: Shape = Shape()
     vectors: Vectors = Vectors()
     descent: Descent = Descent()
@@ -197,8 +198,21 @@ class TransformerRecipe(_Recipe):
         return self
 
 
+class QuantisedRecipe(_Recipe):
+    """Converts a fine-tuned bundle to 8-bit integers, to be served with no torch or download."""
+
+    DEFAULT_PARTS = Parts(window=500, run=2)
+
+    kind: Literal["quantised"]
+    encoder: str = Field(description="The folder of a bundle from a `transformer` recipe.")
+    validation_share: Share = 0.1
+    max_vocabulary: PositiveInt = Field(50_000, description="How many word pieces are kept.")
+    first_stage: FirstStage | None = Field(None, description="Makes it a cascade.")
+
+
 Recipe = Annotated[
-    CBiGRURecipe | LinearRecipe | BoostedRecipe | TransformerRecipe, Field(discriminator="kind")
+    CBiGRURecipe | LinearRecipe | BoostedRecipe | TransformerRecipe | QuantisedRecipe,
+    Field(discriminator="kind"),
 ]
 
 
@@ -223,6 +237,8 @@ def read_recipe(name: str) -> Recipe:
     recipe.language_table = recipe.language_table and _beside(path, recipe.language_table)
     if recipe.kind == "cbigru" and recipe.vectors.file:
         recipe.vectors.file = _beside(path, recipe.vectors.file)
+    if recipe.kind == "quantised":
+        recipe.encoder = str(_beside(path, Path(recipe.encoder)))
     for spec in recipe.encoders if recipe.kind == "boosted" else []:
         if isinstance(spec, FineTunedSpec):
             spec.model = str(_beside(path, Path(spec.model)))

@@ -15,7 +15,7 @@ from worker.scorers.language import LanguageDetector
 from worker.scorers.manifest import LANGUAGES, Manifest
 from worker.scorers.outputs import Output, columns
 from worker.settings import Settings
-from worker.training import boosted, cbigru, linear, transformer
+from worker.training import boosted, cbigru, linear, quantised, transformer
 from worker.training.adapting import inherit_recipe, rehearse
 from worker.training.calibration import calibrate
 from worker.training.job import Fitted, Job
@@ -39,7 +39,7 @@ def train(
     check_writable(out)
     if init:
         recipe = inherit_recipe(recipe, init)
-    stage = recipe.first_stage if recipe.kind == "boosted" else None
+    stage = recipe.first_stage if recipe.kind == "boosted" or recipe.kind == "quantised" else None
     first = Bundle.open(stage.model) if stage else None
     hof_labels = recipe.hof_labels if recipe.kind == "transformer" else []
     language_table = _language_table(recipe, init or first)
@@ -100,6 +100,8 @@ def _fit(recipe: Recipe, job: Job) -> Fitted:
             return boosted.fit(recipe, job)
         case "transformer":
             return transformer.fit(recipe, job)
+        case "quantised":
+            return quantised.fit(recipe, job)
 
 
 def _calibrate(

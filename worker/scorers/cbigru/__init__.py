@@ -19,18 +19,18 @@ from worker.scorers.outputs import Output, leading_columns
 from worker.scorers.scored import Logits, Scored
 from worker.scorers.tokens import score_tokens
 from worker.settings import Settings
-from worker.text import UNKNOWN, Preprocessing, Spans, Vocabulary, grams_of, read_words
+from worker.text import UNKNOWN, Preprocessing, Slices, Vocabulary, grams_of, read_words
 
 GRAMS = "grams.weight"
 
 
-def spelling_of(words: Spans, buckets: int) -> Spans:
+def spelling_of(words: Slices, buckets: int) -> Slices:
     """The rows of the n-gram table whose mean is added to each word's vector."""
     return grams_of(words, shortest=3, buckets=buckets)
 
 
 def unseen_vectors(
-    words: Spans, unknown: NDArray[np.float32], grams: NDArray[np.float32] | None
+    words: Slices, unknown: NDArray[np.float32], grams: NDArray[np.float32] | None
 ) -> NDArray[np.float32]:
     vectors = np.tile(unknown, (len(words), 1))
     return vectors if grams is None else vectors + spelling_of(words, len(grams)).means(grams)
@@ -53,7 +53,7 @@ class CBiGRUScorer:
         self._preprocessing = preprocessing
         self._parts = parts
         self._leaders = leading_columns(outputs)
-        self._predict: Callable[[NDArray[np.float32], Spans], Logits]
+        self._predict: Callable[[NDArray[np.float32], Slices], Logits]
         if device == "cuda":
             from worker.scorers.cbigru.network import CBiGRU
 

@@ -7,7 +7,7 @@ from worker.scorers.bundle import Weights
 from worker.scorers.cbigru.kernel import Kernel, Layers, kernel_for
 from worker.scorers.cbigru.shape import KERNEL_SIZES, TAPS, Shape
 from worker.scorers.scored import Logits
-from worker.text import Spans
+from worker.text import Slices
 
 # Tokens are numbered by frequency, so the rows that fit cover nearly all running text.
 _TABLE_BYTES = 56 << 20
@@ -21,7 +21,7 @@ class CpuNetwork:
         )
         self._layers = _lay_out(weights, self._kernel)
 
-    def predict(self, unseen: NDArray[np.float32], spans: Spans) -> Logits:
+    def predict(self, unseen: NDArray[np.float32], spans: Slices) -> Logits:
         """Logits for spans of at least one token each. Releases the GIL."""
         return self._kernel.forward(self._layers, unseen, spans.values, spans.starts, spans.ends)
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from worker.scorers.bundle import Weights
 from worker.scorers.cbigru.shape import KERNEL_SIZES, Shape, left_reach
-from worker.text import PADDING, Spans
+from worker.text import PADDING, Slices
 
 _TOKENS_A_BATCH = 131_072  # Halved for good whenever memory runs out.
 
@@ -72,7 +72,7 @@ class CBiGRU(nn.Module):
         return logits
 
     @torch.inference_mode()
-    def predict(self, unseen: NDArray[np.float32], spans: Spans) -> NDArray[np.float32]:
+    def predict(self, unseen: NDArray[np.float32], spans: Slices) -> NDArray[np.float32]:
         """Logits for any number of spans, in batches of like length."""
         logits = np.empty((len(spans), self.output.out_features), np.float32)
         lengths = spans.lengths

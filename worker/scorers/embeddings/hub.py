@@ -42,6 +42,8 @@ class HubModel(nn.Module):
             if spec.model_type:
                 configs = configs.for_model(spec.model_type)
             config = configs.from_pretrained(**where)
+            if spec.depth:
+                config.num_hidden_layers = min(spec.depth, config.num_hidden_layers)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(**where, config=config)
             self.model, loaded = loader.from_pretrained(
                 **where, config=config, dtype=torch.float32, output_loading_info=True

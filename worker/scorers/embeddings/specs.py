@@ -14,6 +14,7 @@ class HubSpec(BaseModel):
     model: str
     revision: str | None = Field(None, description="A commit; for a folder, a hash of its files.")
     model_type: str | None = Field(None, description="For an old model whose config names none.")
+    depth: PositiveInt | None = Field(None, description="Use only so many of its lowest layers.")
     pooling: Literal["mean", "cls", "pooler"] = "mean"
     layers: PositiveInt = Field(1, description="How many of the last layers are averaged.")
     precision: Literal["float32", "bfloat16"] = "float32"

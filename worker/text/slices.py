@@ -12,11 +12,11 @@ from worker.text.compiled import compiled
 
 
 @dataclass(frozen=True)
-class Spans:
-    """Slices of one array: span `n` is `values[starts[n]:ends[n]]`. Spans may overlap.
+class Slices:
+    """Slices of one array: span `n` is `values[starts[n]:ends[n]]`. Slices may overlap.
 
     Two texts with the token ids `[7, 8, 9]` and `[4]` are
-    `Spans(values=[7, 8, 9, 4], starts=[0, 3], ends=[3, 4])`.
+    `Slices(values=[7, 8, 9, 4], starts=[0, 3], ends=[3, 4])`.
     """
 
     values: NDArray[Any]
@@ -24,8 +24,8 @@ class Spans:
     ends: NDArray[np.int64]
 
     @classmethod
-    def ending(cls, values: NDArray[Any], ends: NDArray[np.int64]) -> "Spans":
-        """Spans that follow one another."""
+    def ending(cls, values: NDArray[Any], ends: NDArray[np.int64]) -> "Slices":
+        """Slices that follow one another."""
         starts = np.zeros_like(ends)
         starts[1:] = ends[:-1]
         return cls(values, starts, ends)
@@ -33,22 +33,22 @@ class Spans:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __add__(self, other: "Spans") -> "Spans":
+    def __add__(self, other: "Slices") -> "Slices":
         """Return these spans and then those, which are of the same values."""
         starts, ends = [self.starts, other.starts], [self.ends, other.ends]
-        return Spans(self.values, np.concatenate(starts), np.concatenate(ends))
+        return Slices(self.values, np.concatenate(starts), np.concatenate(ends))
 
     @property
     def lengths(self) -> NDArray[np.int64]:
         return self.ends - self.starts
 
-    def take(self, rows: NDArray[np.intp]) -> "Spans":
-        return Spans(self.values, self.starts[rows], self.ends[rows])
+    def take(self, rows: NDArray[np.intp]) -> "Slices":
+        return Slices(self.values, self.starts[rows], self.ends[rows])
 
     def bounds(self) -> Iterator[tuple[int, int]]:
         return zip(self.starts.tolist(), self.ends.tolist(), strict=True)
 
-    def windows(self, width: int, stride: int) -> tuple["Spans", NDArray[np.intp]]:
+    def windows(self, width: int, stride: int) -> tuple["Slices", NDArray[np.intp]]:
         """Cover each span with windows of at most `width`, and say which span each is from."""
         lengths = self.lengths
         if lengths.max(initial=0) <= width:
@@ -58,7 +58,7 @@ class Spans:
         nth = np.arange(len(sources)) - (counts.cumsum() - counts)[sources]
         starts = self.starts[sources]
         ends = np.minimum(starts + nth * stride + width, self.ends[sources])
-        return Spans(self.values, np.maximum(ends - width, starts), ends), sources
+        return Slices(self.values, np.maximum(ends - width, starts), ends), sources
 
     def sums(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
         """For each span, the sum of the rows of `table` that its values name."""
