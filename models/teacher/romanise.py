@@ -2,8 +2,12 @@
 
 import random
 import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from indic_transliteration import sanscript
+
+from models.teacher.posts import Labelled
 
 _DEVANAGARI = re.compile("[\u0900-\u0963\u0970-\u097f]+")
 _VOWEL, _CONSONANT = "[aAiIuUfeEoO]M?", "[^aAiIuUfeEoOM]"
@@ -22,13 +26,21 @@ _SPELLINGS = {
 _PLAINER = str.maketrans({"़": "", "ॉ": "ो", "ऑ": "ओ", "ँ": "ं", "ॅ": "े"})
 
 
-def romanise(text: str, chance: random.Random) -> str:
+def romanised(posts: Iterable[Labelled]) -> Iterator[Labelled]:
+    """Yield the posts that are in Devanagari Hindi again, in Latin letters."""
+    chance = random.Random(0)
+    for post in posts:
+        if post.lang == "hi" and _DEVANAGARI.search(post.text):
+            yield replace(post, text=_romanise(post.text, chance), lang="hi-Latn")
+
+
+def _romanise(text: str, chance: random.Random) -> str:
     def word(found: re.Match[str]) -> str:
         plain = found[0].translate(_PLAINER)
         sounds = sanscript.transliterate(plain, sanscript.DEVANAGARI, sanscript.SLP1)[::-1]
         while silent := _SILENT.search(sounds):
             sounds = sounds[: silent.start()] + sounds[silent.end() :]
-        *first, last = sounds[::-1].removesuffix("M" if chance.random() < 0.6 else "") or "n"
+        *first, last = list(sounds[::-1].removesuffix("M" if chance.random() < 0.6 else "") or "n")
         spelt = [chance.choice(_SPELLINGS.get(sound, sound).split()) for sound in first]
         return "".join([*spelt, _SPELLINGS.get(last, last).split()[0]])
 

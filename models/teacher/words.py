@@ -1,76 +1,123 @@
-"""Choose `default`'s vocabulary: the open sets' words, and the commonest that they lack."""
+"""Choose the student's vocabulary: the words of the training text, and common ones it lacks."""
 
-import json
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Final
 
-from corpus import BUILD, derived, rows_of
-from transformers import BertTokenizer
+import numpy as np
+from scipy.sparse import vstack
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import RidgeClassifier
 
+from models.teacher.open_sets import read_set
+from models.teacher.plan import Plan
+from models.teacher.romanise import romanised
+from models.teacher.written import read_written
 from worker.text import read_words
 
-SETS = {
-    "en": "davidson2017 hatexplain measuring-hate-speech edos toxic-spans surge-toxicity convabuse "
-    "uli hatemojibuild wiki-context-toxicity goemotions",
-    "de": "germeval2018 gahd",
-    "hi": "uli hinglish-top",
-    "ur": "ruhsold",
-}
-FEWEST = {"en": 3, "de": 1, "hi": 2, "ur": 2, "written": 1, "romanised": 3}
-# LaBSE's vocabulary is of 109 languages. So many of its words are taken, by how they are spelt.
-BORROWED = {"de": 5000, "en": 2000, "hi": 3500}
+PREPROCESSING: Final = "multilingual"
+_WORDS_A_COUNT = 1_800_000  # A word must be seen once more for every so many words of its language.
+_FEWEST_EMOJI = 8
 
 
-def whole_words(model: str) -> dict[str, str]:
-    """A model's word pieces that start a word: each as it is read here, and as it is written."""
-    ids = BertTokenizer.from_pretrained(model).get_vocab()
-    pieces = [p for p in sorted(ids, key=ids.__getitem__) if len(p) > 2 and p[0].isalpha()]
-    read = zip(read_words(pieces, "undisguised").strings(), pieces, strict=True)
-    return {words[0]: piece for words, piece in reversed(list(read)) if len(words) == 1}
+@dataclass(frozen=True)
+class Word:
+    """A word as the model reads it, as it is most often written, and the languages it is in."""
+
+    token: str
+    text: str
+    languages: tuple[str, ...]
+
+    @property
+    def is_emoji(self) -> bool:
+        return len(self.token) == 1 and not (self.token.isalnum() or self.token.isascii())
 
 
-def grams(word: str) -> list[str]:
-    return [f" {word} "[n : n + 4] for n in range(len(word) - 1)]
+class WordCounts:
+    """How often each word occurs in each language, in all the training text."""
+
+    def __init__(self, plan: Plan) -> None:
+        written = [p for lang in plan.recipe.languages for p in read_written(plan, lang, 6)]
+        posts = [post for name in plan.recipe.sets for post in read_set(plan, name)]
+        self.counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self.written: dict[str, set[str]] = defaultdict(set)
+        self._spellings: Counter[tuple[str, str]] = Counter()
+        for is_written, group in (True, written), (False, posts):
+            texts = defaultdict(list)
+            for post in [*group, *romanised(group)]:
+                # Many of the Hindi sets' posts are romanised, or in English.
+                if post.lang != "hi" or len(post.text.encode()) > 2 * len(post.text):
+                    texts[post.lang].append(post.text)
+            for lang, own in texts.items():
+                tokens = self._read(own)
+                self.counts[lang].update(tokens)
+                self.written[lang].update(tokens if is_written else ())
+        self._totals = {lang: own.total() for lang, own in self.counts.items()}
+
+    def home(self, token: str) -> str:
+        """Return the language in which a word is commonest."""
+        return max(self.counts, key=lambda lang: self.counts[lang][token] / self._totals[lang])
+
+    def usual_spellings(self) -> dict[str, str]:
+        return {token: text for (token, text), _ in reversed(self._spellings.most_common())}
+
+    def _read(self, texts: Sequence[str]) -> list[str]:
+        words = read_words(texts, PREPROCESSING)
+        tokens, origins = words.spellings.strings(), words.texts.values.tolist()
+        for text, (first, end) in zip(texts, words.texts.bounds(), strict=True):
+            self._spellings.update((tokens[n], text[slice(*origins[n])]) for n in range(first, end))
+        return tokens
 
 
-def most_like(own: set[str], candidates: list[str], count: int) -> list[str]:
-    here, anywhere = (Counter(g for w in words for g in grams(w)) for words in (own, candidates))
+def choose_words(plan: Plan, corpus: WordCounts, pieces: Iterable[str]) -> list[Word]:
+    """Return the vocabulary, commonest first. `pieces` are a tokeniser's, commonest first."""
+    borrowable = _Borrowable(pieces)
+    pretrained = borrowable.spellings
+    spellings = pretrained | corpus.usual_spellings()
+    languages, frequency = defaultdict(list), defaultdict[str, float](float)
+    for lang in plan.recipe.languages:
+        counts, total = corpus.counts[lang], corpus.counts[lang].total()
+        fewest = 2 + total // _WORDS_A_COUNT
+        own = {t for t, count in counts.items() if count + (t in pretrained) >= fewest}
+        own |= corpus.written[lang]
+        typical = [spellings[t] for t in sorted(own) if t[0].isalpha() and corpus.home(t) == lang]
+        borrowed = borrowable.most_like(typical, own, plan.recipe.borrowed_words.get(lang, 0))
+        for token in own.union(borrowed):
+            languages[token].append(lang)
+            frequency[token] += counts[token] / math.sqrt(total)
 
-    def likeness(word: str) -> float:
-        odds = [math.log((here[gram] + 0.05) / (anywhere[gram] + 1)) for gram in grams(word)]
-        return sum(odds) / (len(odds) + 3)
+    order = sorted(languages, key=lambda token: (-frequency[token], token))
+    words = (Word(token, spellings[token], tuple(languages[token])) for token in order)
+    everywhere = sum(corpus.counts.values(), Counter[str]())
+    return [
+        word
+        for word in words
+        if not (word.is_emoji and everywhere[word.token] < _FEWEST_EMOJI)
+        and not (word.token.isdigit() and len(word.token) > 2)
+    ]
 
-    return sorted((w for w in candidates if w not in own), key=likeness, reverse=True)[:count]
 
+class _Borrowable:
+    """The whole words of a multilingual tokeniser, which are told apart by their spelling."""
 
-texts = {
-    lang: [row["text"] for name in names.split() for row in rows_of(name, lang)]
-    for lang, names in SETS.items()
-}
-texts["written"] = [row["text"] for row in derived("written") + derived("filled")]
-texts["romanised"] = [row["text"] for row in derived("romanised")]
-spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-chosen: dict[str, set[str]] = {}
-for lang, own in texts.items():
-    words = read_words(own, "undisguised")
-    read, origins = words.spellings.strings(), words.texts.values.tolist()
-    for text, (first, end) in zip(own, words.texts.bounds(), strict=True):
-        for n in range(first, end):
-            spellings[read[n]][text[slice(*origins[n])]] += 1
-    chosen[lang] = {word for word, count in Counter(read).items() if count >= FEWEST[lang]}
+    def __init__(self, pieces: Iterable[str]) -> None:
+        whole = [piece for piece in pieces if len(piece) > 2 and piece[0].isalpha()]
+        self.spellings: dict[str, str] = {}
+        for tokens, piece in zip(read_words(whole, PREPROCESSING).strings(), whole, strict=True):
+            if len(tokens) == 1:
+                self.spellings.setdefault(tokens[0], piece)
+        self._hasher = HashingVectorizer(
+            analyzer="char_wb", ngram_range=(2, 5), n_features=2**19, alternate_sign=False
+        )
+        self._grams = self._hasher.transform(self.spellings.values())
 
-known = {"en": whole_words("unitary/toxic-bert"), "de": whole_words("deepset/gbert-base")}
-labse = whole_words("sentence-transformers/LaBSE")
-for lang, count in BORROWED.items():
-    chosen[lang] |= set(known.get(lang, ()))
-    if lang == "hi":
-        candidates = [word for word in labse if "\u0900" <= word < "\u0980"]
-    else:
-        candidates = [word for word in labse if word.isascii() and len(word) > 4]
-    chosen[f"like {lang}"] = set(most_like(chosen[lang], candidates, count))
-
-written = labse | known["en"] | known["de"]
-written |= {word: counts.most_common(1)[0][0] for word, counts in spellings.items()}
-order = sorted(set().union(*chosen.values()), key=lambda word: (-spellings[word].total(), word))
-rows = ({"word": w, "text": written[w], "in": [k for k in chosen if w in chosen[k]]} for w in order)
-(BUILD / "words.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    def most_like(self, own: Sequence[str], known: set[str], count: int) -> list[str]:
+        """Return the tokens not yet `known` that are spelt most like the words in `own`."""
+        if not (count and own):
+            return []
+        grams = vstack([self._hasher.transform(own), self._grams[::3]])
+        model = RidgeClassifier(3, solver="lsqr").fit(grams, np.arange(grams.shape[0]) < len(own))
+        tokens, order = list(self.spellings), np.argsort(-model.decision_function(self._grams))
+        return [tokens[n] for n in order if tokens[n] not in known][:count]
