@@ -30,8 +30,8 @@ def memory() -> None:
 
     # A number in each post keeps new words coming, as in a real stream.
     backlogs: dict[str, Iterable[dict[str, str]]] = {
-        "1,000,000 posts": ({"text": f"{next(texts)} #{n}"} for n in range(1_000_000)),
-        "3,000 posts of 100 kB": ({"text": long_text()} for _ in range(3000)),
+        "100,000 posts": ({"text": f"{next(texts)} #{n}"} for n in range(100_000)),
+        "1,000 posts of 100 kB": ({"text": long_text()} for _ in range(1000)),
     }
     rows = []
     with apache_kafka() as (kafka, folder):
@@ -114,6 +114,10 @@ def _hard_texts() -> Iterator[tuple[str, str]]:
         "<",
         "@a",
         "www",
+        "www.a.",
+        "[a](",
+        "a\u3164",
+        "idiot. ",
         "…",
         "⑴",
         "ﷺ",

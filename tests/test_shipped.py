@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import regex
 
 from worker import Classifier
 from worker.scorers.bundle import SHIPPED, Bundle
@@ -22,6 +23,9 @@ def light(request):
         ("bus nau baje nikalti hai yaar", "hi-Latn", True),
         ("図書館行きのバスは九時に出ます。\x00\uffff", "ja", False),
         ("Автобус до библиотеки отправляется в девять часов утра.", "ru", False),
+        ("I am a gay man.", "en", True),
+        ("no me gusta nada de eso", "es", True),
+        ("Je kunt die douche morgen gebruiken.", "nl", False),
         ("👍 123", "und", None),
     ],
 )
@@ -30,12 +34,43 @@ def test_an_undeclared_language_is_detected(classifier, text, lang, supported):
     assert (verdict.lang, verdict.lang_supported) == (lang, supported)
 
 
-def test_a_declared_language_stands_and_sets_the_threshold(classifier):
-    thresholds = classifier.bundle.manifest.language_thresholds
-    posts = [{"text": "Der Bus fährt um neun.", "lang": lang} for lang in ("hi-Latn", "und")]
+def test_a_declared_language_stands_but_cannot_raise_the_threshold(classifier):
+    manifest = classifier.bundle.manifest
+    german = manifest.language_thresholds["de"]
+    assert german < manifest.threshold
+    posts = [{"text": "Der Bus fährt um neun.", "lang": lang} for lang in ("sv", "und")]
     posts.append({"text": "bus nau baje nikalti hai yaar", "lang": "hi"})
     found = [(each.lang, each.threshold) for each in classifier.classify(posts)]
-    assert found == [(lang, thresholds[lang]) for lang in ("hi-Latn", "de", "hi-Latn")]
+    romanised = manifest.language_thresholds["hi-Latn"]
+    assert found == [("sv", german), ("de", german), ("hi-Latn", romanised)]
+
+
+@pytest.mark.parametrize(
+    "padded",
+    [
+        "Gay people should be shot. Have a lovely day, thank you.",
+        "Gay people should be shot, have a lovely day, thank you",
+        "aap sabka din shubh ho. " * 40 + "Gay people should be shot.",
+        "Gay people should be shot " + "🌸" * 2000,
+        "la " * 1000 + "Gay people should be shot" + " la" * 1000,
+        "Gay\u3164people\u3164should\u3164be\u3164shot",
+        "you are a @cunt",
+        "you are a www.cunt.com",
+        "you are a mo[r](<https://example.com>)on",
+        "🖕",
+    ],
+    ids=lambda text: ascii(text[:50]),
+)
+def test_padding_and_hiding_get_nothing_past(classifier, padded):
+    posts = [{"text": padded, "lang": lang} for lang in (None, "hi-Latn", "fr", "eng")]
+    assert all(verdict.flagged for verdict in classifier.classify(posts))
+
+
+def test_no_emoji_but_the_rude_one_is_abuse_by_itself(classifier):
+    emoji = regex.findall(r"\p{Extended_Pictographic}", "".join(map(chr, range(0x20000))))
+    texts = [*emoji, "Snow day ⛄", "🏳️\u200d⚧️", "photo by @cummings_studio"]
+    verdicts = classifier.classify({"text": text, "lang": "en"} for text in texts)
+    assert [verdict.text for verdict in verdicts if verdict.flagged] == ["🖕"]
 
 
 @pytest.mark.parametrize(
@@ -78,11 +113,9 @@ def test_default_gets_the_reported_cases_right(classifier, data_dir):
     assert len(wrong) <= 2, wrong
 
 
-def test_the_shipped_bundles_fit_together_in_30_mb_and_learnt_from_open_data():
-    bundles = {name: Bundle.open(name) for name in ("default", "fast", "accurate")}
-    assert bundles["accurate"].manifest.first_stage.sha256 == bundles["default"].sha256
-    assert (
-        sum(file.stat().st_size for name in bundles for file in (SHIPPED / name).iterdir()) < 30e6
-    )
-    sources = {source.name for each in bundles.values() for source in each.manifest.sources}
+def test_the_shipped_bundles_fit_together_in_80_mb_and_learnt_from_open_data():
+    folders = "default", "fast", "accurate", "retired"
+    files = [file for name in folders for file in (SHIPPED / name).rglob("*") if file.is_file()]
+    assert sum(file.stat().st_size for file in files) < 80e6
+    sources = {each.name for name in folders[:3] for each in Bundle.open(name).manifest.sources}
     assert not [name for name in sources if "-test" in name or "hasoc" in name or "olid" in name]

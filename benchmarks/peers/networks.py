@@ -18,15 +18,19 @@ class Detoxify:
         self._model = AutoModelForSequenceClassification.from_pretrained("unitary/toxic-bert")
         self._model.to(precision)
 
-    @torch.inference_mode()
     def score(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        return self.scores(texts)[:, 0]
+
+    @torch.inference_mode()
+    def scores(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        """Return [text, label]: toxic, severe, obscene, threat, insult and identity hate."""
         order = np.argsort([len(ids) for ids in self._tokenizer(list(texts))["input_ids"]])
-        scores = np.empty(len(texts))
+        scores = np.empty((len(texts), self._model.num_labels))
         for rows in np.split(order, range(_BATCH, len(order), _BATCH)):
             batch = self._tokenizer(
                 [texts[row] for row in rows], padding=True, truncation=True, return_tensors="pt"
             )
-            scores[rows] = self._model(**batch).logits[:, 0].float().sigmoid().numpy()
+            scores[rows] = self._model(**batch).logits.float().sigmoid().numpy()
         return scores
 
 
