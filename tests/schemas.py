@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from worker.policy import Rules
-from worker.records import Post, Verdict
+from worker.records import Decision, Post, Verdict
 from worker.scorers.manifest import Manifest
 from worker.training.recipe import Recipe
 
@@ -22,6 +22,7 @@ def generated():
     schemas = {
         "post": post,
         "verdict": Verdict.model_json_schema(mode="serialization"),
+        "decision": Decision.model_json_schema(),
         "manifest": Manifest.model_json_schema(),
         "policy": Rules.model_json_schema(),
         "recipe": TypeAdapter(Recipe).json_schema(),

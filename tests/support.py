@@ -29,7 +29,7 @@ from worker.local.workers import start_worker, web_url
 from worker.settings import PREFIX, Settings
 
 ROOT = Path(__file__).parents[1]
-_ROLES = "raw", "labelled", "flagged", "dead", "review"
+_ROLES = "raw", "labelled", "flagged", "dead", "decisions", "review"
 
 
 def unavailable(reason):
@@ -97,7 +97,7 @@ def _patiently(ask, about):
 
 
 class Pipeline(ExitStack):
-    """Five topics, a consumer group, and the workers that are started on them."""
+    """The standard topics, a consumer group, and the workers that are started on them."""
 
     def __init__(self, address, folder, **settings):
         super().__init__()

@@ -1,14 +1,15 @@
-"""`Post`, the record that goes in, and `Verdict`, the one that comes out.
+"""The records: a `Post` goes in, a `Verdict` comes out, and a moderator's `Decision` comes back.
 
 The JSON Schemas in `schemas/` are generated from these models.
 """
 
+import hashlib
 import json
 import math
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationInfo, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -85,8 +86,10 @@ class Post(BaseModel):
         return _post_fields(fields, None)
 
 
-def _without_requiring_harms(schema: dict[str, Any]) -> None:
-    schema["required"] = [name for name in schema["required"] if name != "harms"]
+def _without_requiring_later_fields(schema: dict[str, Any]) -> None:
+    """Let verdicts that were stored before these fields existed fit the schema."""
+    later = "harms", "sample_rate"
+    schema["required"] = [name for name in schema["required"] if name not in later]
 
 
 class Verdict(BaseModel):
@@ -94,8 +97,7 @@ class Verdict(BaseModel):
 
     model_config = ConfigDict(
         json_schema_serialization_defaults_required=True,
-        # Stored verdicts may lack `harms`, and must still fit the schema.
-        json_schema_extra=_without_requiring_harms,
+        json_schema_extra=_without_requiring_later_fields,
     )
 
     schema_version: Literal[1] = 1
@@ -124,6 +126,9 @@ class Verdict(BaseModel):
     evidence: list[Span]
     queues: list[str]
     reason: QueueReason | None
+    sample_rate: float | None = Field(
+        None, description="The chance that a post like this one reached a queue; null in no queue."
+    )
     model: str
     policy: str
     source: Source | None
@@ -141,6 +146,42 @@ class Verdict(BaseModel):
     def to_json(self) -> bytes:
         """Return the verdict as one line of UTF-8 JSON."""
         return _serialise_verdict(self)
+
+
+class Decision(BaseModel):
+    """What a moderator decided about one post. The latest decision for an id stands."""
+
+    id: str = Field(
+        "", description="The post's id. It may be left out if `text` is given, and is then a hash."
+    )
+    decision: Label
+    verdict_id: str | None = Field(None, description="The verdict that the moderator saw.")
+    harms: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(
+        default_factory=dict, description="Each harm's share, from 0 to 1. One left out is unknown."
+    )
+    text: str | None = Field(
+        None, max_length=MAX_TEXT_LENGTH, description="For a post whose verdict may not be found."
+    )
+    lang: str | None = Field(None, description="The BCP 47 tag of `text`.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _normalise(cls, given: Any) -> Any:
+        """Read `id` and `lang` as a post's are read, and take a null field as a missing one."""
+        if not isinstance(given, Mapping):
+            return given
+        known = {name: given[name] for name in cls.model_fields if given.get(name) is not None}
+        fields = _portable_object(known, 1)
+        fields["id"], fields["lang"] = _post_id(fields.get("id")), _declared_tag(fields.get("lang"))
+        if fields["id"] is None:
+            if not isinstance(text := fields.get("text"), str):
+                raise ValueError("a decision needs the post's 'id' or its 'text'")
+            fields["id"] = hashlib.sha256(text.encode()).hexdigest()[:32]
+        return fields
+
+    def to_json(self) -> bytes:
+        """Return the decision as one line of UTF-8 JSON, without the fields that are not set."""
+        return self.model_dump_json(exclude_defaults=True).encode()
 
 
 # pydantic's compiled functions. Calling them directly saves its Python wrappers on every post.
@@ -166,7 +207,7 @@ def _post_fields(fields: Mapping[str, Any], source: Source | None) -> dict[str, 
         post_id = _post_id(post_id)
     author, created_at = rest.pop("author", None), rest.pop("created_at", None)
     declared = rest.pop("lang", None)
-    lang = language_tag(declared) if isinstance(declared, str) and len(declared) < 36 else None
+    lang = _declared_tag(declared) if declared else None
     if declared and lang is None:
         rest["lang"] = declared
     if rest and type(given := rest.get("meta")) is dict and rest.keys().isdisjoint(given):
@@ -220,6 +261,10 @@ def _post_id(value: Any) -> str | None:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _declared_tag(value: Any) -> str | None:
+    return language_tag(value) if isinstance(value, str) and len(value) < 36 else None
 
 
 @lru_cache(maxsize=1024)

@@ -73,6 +73,7 @@ class Settings(BaseSettings):
     flagged_topic: Topic = "posts.flagged"
     review_topic: Topic = "posts.review"
     dead_topic: Topic = "posts.dead"
+    decisions_topic: Topic = "posts.decisions"
     partitions: int = Field(6, ge=1)
     max_request_bytes: int | None = Field(None, ge=16_384)
 
@@ -137,7 +138,8 @@ class Settings(BaseSettings):
     @property
     def _required_topics(self) -> list[str]:
         """The topics that every worker uses. The review topic is checked by the policy."""
-        return [self.raw_topic, self.labelled_topic, self.flagged_topic, self.dead_topic]
+        outputs = self.labelled_topic, self.flagged_topic, self.dead_topic
+        return [self.raw_topic, *outputs, self.decisions_topic]
 
     @property
     def replay_topic(self) -> str:

@@ -83,9 +83,11 @@ class VerdictWriter:
                 "source": post.source,
                 "meta": meta,
             }
+            if reason:
+                fields["sample_rate"] = policy.sample_rate(reason)
+                if label == "HOF" and not denied:
+                    unexplained[harm].append(row)
             verdicts.append(validate_verdict(fields))
-            if label == "HOF" and not denied:
-                unexplained[harm].append(row)
         return verdicts, unexplained
 
     def _check_supported(self, lang: str) -> bool | None:

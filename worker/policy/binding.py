@@ -44,7 +44,7 @@ def queues_by_topic(rules: Rules, settings: Settings) -> dict[str, Queue]:
     """
     taken = {
         getattr(settings, f"{role}_topic"): f"{PREFIX}{role.upper()}_TOPIC"
-        for role in ("review", "raw", "labelled", "flagged", "dead")
+        for role in ("review", "raw", "labelled", "flagged", "dead", "decisions")
     }
 
     def refusal(key: str, topic: str) -> SettingsError:

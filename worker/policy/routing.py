@@ -26,7 +26,7 @@ class Prediction(NamedTuple):
     harms: Mapping[str, float]
 
 
-class Decision(NamedTuple):
+class Ruling(NamedTuple):
     """What the policy does with one post."""
 
     label: Label
@@ -46,7 +46,7 @@ class _Route(NamedTuple):
     tolerated: Mapping[str, float]  # The probability from which each harm counts as present.
     untolerated: Mapping[str, float]
     queues: Mapping[str, Queue]
-    passed: Decision
+    passed: Ruling
 
 
 def likeliest_category(scores: Mapping[str, float]) -> Category | None:
@@ -82,7 +82,7 @@ class Policy:
         """Return the texts that the model is to score, with spaces in place of allowed terms."""
         return list(map(self._terms.masked, texts)) if self.rules.terms.allow else texts
 
-    def decide(self, text: str, prediction: Prediction) -> Decision:
+    def decide(self, text: str, prediction: Prediction) -> Ruling:
         """Decide one post. `text` is the post's own, and not the masked one."""
         post_id, languages, score, scores, harms = prediction
         category = likeliest_category(scores) if self._by_category else None
@@ -117,7 +117,11 @@ class Policy:
             ):
                 topics.append(topic)
         label: Label = "HOF" if flagged else "NOT"
-        return Decision(label, threshold, tuple(topics), reason, by_score, harm, evidence)
+        return Ruling(label, threshold, tuple(topics), reason, by_score, harm, evidence)
+
+    def sample_rate(self, reason: QueueReason) -> float:
+        """Return the chance that a post like one that was queued for `reason` reaches a queue."""
+        return self.rules.review.audit if reason == "audit" else 1.0
 
     def shown(self, post: Post) -> tuple[str | None, dict[str, Any]]:
         """Return the text and `meta` that the post's verdict may show."""
@@ -150,7 +154,7 @@ class Policy:
             if (not queue.categories or category in queue.categories)
             and (not queue.languages or set(queue.languages).intersection(prefixes(languages[0])))
         }
-        passed = Decision("NOT", threshold, (), None)
+        passed = Ruling("NOT", threshold, (), None)
         return _Route(threshold, near_miss_from, tolerated, untolerated, queues, passed)
 
     def _digest(self) -> str:

@@ -16,8 +16,9 @@ from worker import metrics
 from worker.broker.admin import check_group, ensure_topics, request_capacity
 from worker.broker.connection import connect, explaining_errors
 from worker.classifier import Classifier
-from worker.errors import exiting_on_error
+from worker.errors import BrokerError, exiting_on_error
 from worker.memory import freeze_gc
+from worker.records import Decision
 from worker.settings import Settings
 from worker.stream.consumer import FAUST_LOG, ChunkedApp, ChunkSchema
 from worker.stream.ledger import Chunk
@@ -32,7 +33,7 @@ from worker.web.service import Service
 
 log = logging.getLogger(__name__)
 
-_COMMIT_SECONDS, _SUMMARY_SECONDS = 0.5, 60
+_COMMIT_SECONDS, _SUMMARY_SECONDS, _DECISION_SECONDS = 0.5, 60, 10
 
 
 def app_from_environment() -> "App":
@@ -106,6 +107,24 @@ class App(ChunkedApp):
         if self._server:
             await asyncio.to_thread(self._server.stop)
         await self._log_summary()
+
+    async def publish_decision(self, decision: Decision) -> None:
+        """Publish a decision, and return once the broker has confirmed it. Any loop may await it.
+
+        Raises `BrokerError` if the broker refuses it or does not answer in time.
+        """
+        if not self.joined:
+            raise BrokerError("the worker is not connected to Kafka: try again")
+        topic = self.settings.decisions_topic
+        work = self._publisher.publish_whole(topic, decision.id.encode(), decision.to_json())
+        try:
+            async with asyncio.timeout(_DECISION_SECONDS):
+                await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self.loop))
+        except TimeoutError:
+            raise BrokerError(
+                f"Kafka has not confirmed the record for {topic}: try again"
+            ) from None
+        metrics.PUBLISHED.labels(topic).inc()
 
     async def _moderate(self, chunks: faust.StreamT[Chunk]) -> None:
         """Score each chunk while the one before it is being published."""

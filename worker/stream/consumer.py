@@ -7,6 +7,7 @@ fetched is published and committed, so nothing is in flight while partitions mov
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -63,6 +64,11 @@ class ChunkedApp(faust.App):
     def stalled_for(self) -> float:
         return self.watchdog.seconds_unfed
 
+    @property
+    def broker_silent_for(self) -> float:
+        """Seconds since the broker last answered the checks that are made each second."""
+        return self.consumer.silent_for if self.joined else 0
+
     def FlowControlQueue(self, maxsize: int | None = None, **_: Any) -> Any:
         return super().FlowControlQueue(maxsize, clear_on_resume=False)
 
@@ -96,6 +102,15 @@ class ChunkedConsumer(driver.Consumer):
         self._assigned = asyncio.Event()
         self._fetching = asyncio.Lock()
         self._committing = asyncio.Lock()
+        self._lag_measured_at = time.monotonic()
+
+    @property
+    def silent_for(self) -> float:
+        """Seconds since the broker last answered. Lag is not asked for during a rebalance."""
+        answered_at = self.positions.answered_at
+        if self._assigned.is_set():
+            answered_at = min(answered_at, self._lag_measured_at)
+        return time.monotonic() - answered_at
 
     async def drain(self) -> None:
         """Stop fetching until the next assignment, and finish and commit what was fetched."""
@@ -116,6 +131,7 @@ class ChunkedConsumer(driver.Consumer):
                     await asyncio.to_thread(check_group, self.app.admin, self.app.settings)
             log.info("reading partitions %s", sorted(tp.partition for tp in assigned))
             self.positions.note_assignment()
+            self._lag_measured_at = time.monotonic()
             self._assigned.set()
             self.app.joined = True
 
@@ -175,6 +191,7 @@ class ChunkedConsumer(driver.Consumer):
                 continue
             idle = self.ledger.is_empty
             if lag := await self._on_thread(self.fetcher.lag, patience):
+                self._lag_measured_at = time.monotonic()
                 metrics.LAG.set(lag.unread + self.ledger.open_records)
                 if idle and lag.keeps_up:
                     self.app.watchdog.feed()

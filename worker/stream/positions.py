@@ -7,6 +7,7 @@ last record read.
 
 import asyncio
 import logging
+import time
 from collections.abc import Mapping
 
 from aiokafka import AIOKafkaConsumer, TopicPartition, errors
@@ -45,6 +46,7 @@ class Positions:
 
     def __init__(self, admin: KafkaAdminClient, topic: str) -> None:
         self.in_doubt = True
+        self.answered_at = time.monotonic()  # When the broker last described the topic.
         self._admin = admin
         self._topic = topic
         self._topic_id: str | None = None
@@ -60,7 +62,7 @@ class Positions:
 
     async def check_topic(self) -> None:
         """Put the positions in doubt if the topic is no longer the one that they were taken in."""
-        if self._topic_id and await self._current_id() not in (None, self._topic_id):
+        if _differ(await self._current_id(), self._topic_id):
             self.in_doubt = True
 
     async def commit(
@@ -127,9 +129,11 @@ class Positions:
     async def _current_id(self) -> str | None:
         """Return the topic's id, or None while the topic or the broker is away."""
         try:
-            return await asyncio.to_thread(topic_id, self._admin, self._topic)
+            current = await asyncio.to_thread(topic_id, self._admin, self._topic)
         except AdminError:
             return None
+        self.answered_at = time.monotonic()
+        return current
 
 
 def _differ(one_id: str | None, other_id: str | None) -> bool:

@@ -62,8 +62,18 @@ class Publisher:
         """Publish the outputs of each topic. Raises `BrokerError` if a topic keeps refusing."""
         await asyncio.gather(*(self._to_topic(topic, own) for topic, own in outputs.items()))
 
+    async def publish_whole(self, topic: str, key: bytes, value: bytes) -> None:
+        """Publish a record that must not be shortened. Raises `BrokerError` if it is refused."""
+        partition = murmur2(key, await self._partition_count(topic))
+        answer, _ = await self._offer([OutputRecord(key, value, [])], topic, partition)
+        if answer is not _Answer.CONFIRMED:
+            raise BrokerError(f"the record is too large for {topic}: raise its max.message.bytes")
+
+    async def _partition_count(self, topic: str) -> int:
+        return len(await _retried(topic, lambda: self._producer.partitions_for(topic)))
+
     async def _to_topic(self, topic: str, outputs: Sequence[OutputRecord]) -> None:
-        count = len(await _retried(topic, lambda: self._producer.partitions_for(topic)))
+        count = await self._partition_count(topic)
         keyless = random.randrange(count)
         placed = defaultdict(list)
         for output in outputs:

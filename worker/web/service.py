@@ -5,6 +5,7 @@ from typing import Protocol
 
 from worker import metrics
 from worker.classifier import Classifier
+from worker.records import Decision
 from worker.settings import Settings
 from worker.web.activity import Activity
 from worker.web.admission import Admission
@@ -12,10 +13,11 @@ from worker.web.batcher import Batcher
 from worker.web.refusals import Refusal
 
 _LOADING, _STOPPING = "the model is loading", "the server is stopping"
+_SILENT_SECONDS = 5
 
 
 class Stream(Protocol):
-    """The stream's state. It is read from the server's thread, so it must not block."""
+    """The stream, as the server's thread sees it. Nothing here may block."""
 
     @property
     def joined(self) -> bool: ...
@@ -23,12 +25,20 @@ class Stream(Protocol):
     @property
     def stalled_for(self) -> float: ...
 
+    @property
+    def broker_silent_for(self) -> float: ...
+
+    async def publish_decision(self, decision: Decision) -> None:
+        """Return once the broker has confirmed the decision, or raise `BrokerError`."""
+
 
 class Service:
     def __init__(self, settings: Settings, stream: Stream | None = None) -> None:
         self.settings = settings
         self.activity = Activity()
         self.admission = Admission()
+        # None under `postsieve serve`, which has no broker.
+        self.publish_decision = stream.publish_decision if stream else None
         self._stream = stream
         self._stopping = False
         self._batcher: Batcher | None = None
@@ -73,10 +83,17 @@ class Service:
             return "not in the consumer group"
         return self.why_unhealthy()
 
+    def why_broker_is_silent(self) -> str | None:
+        """Name the broker if it has stopped answering. The lag is then unknown."""
+        if self._stream and (seconds := self._stream.broker_silent_for) > _SILENT_SECONDS:
+            return f"Kafka at {self.settings.broker} has not answered for {seconds:.0f} s"
+        return None
+
     def snapshot(self) -> dict[str, object]:
         return {
             **self._about,
             "topic": self.settings.raw_topic if self._stream else None,
             "problem": self.why_not_ready(),
+            "broker_problem": self.why_broker_is_silent(),
             **self.activity.snapshot(),
         }
