@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from worker.cli import classify, compare, kafka, local, models, serve, tune
+from worker.cli import classify, compare, evaluate, kafka, local, models, serve, tune
 from worker.errors import exiting_on_error
 
 
@@ -29,7 +29,7 @@ class _Commands(click.Group):
         local.dev,
         serve.serve,
         models.train,
-        models.evaluate,
+        evaluate.evaluate,
         tune.tune,
         compare.compare,
     ],

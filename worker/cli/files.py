@@ -61,6 +61,11 @@ _label_options = (
         multiple=True,
         help="A column of shares from 0 to 1 for a harm of your own. May be repeated.",
     ),
+    click.option(
+        "--random-sample",
+        is_flag=True,
+        help="The verdicts were picked at random from all posts, so each counts the same.",
+    ),
 )
 
 

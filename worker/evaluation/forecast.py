@@ -4,12 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
+from worker.evaluation.intervals import share_interval
 from worker.policy import Policy, Prediction
-
-_Z = 1.96
 
 
 class SampledPost(NamedTuple):
@@ -38,16 +34,6 @@ class Forecast(NamedTuple):
 
     queues: dict[str, Estimate]
     quality: dict[str, Estimate]
-
-
-def share_interval(
-    count: ArrayLike, total: ArrayLike
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return Wilson's 95% interval, which is accurate even for shares as small as budgets."""
-    hits, tries = np.asarray(count, float), np.asarray(total, float)
-    middle = (hits + _Z**2 / 2) / (tries + _Z**2)
-    half = _Z * np.sqrt(hits * (tries - hits) / np.maximum(tries, 1) + _Z**2 / 4) / (tries + _Z**2)
-    return (middle - half).clip(0), (middle + half).clip(max=1)
 
 
 def forecast(policy: Policy, sample: Sequence[SampledPost], harm: str | None = None) -> Forecast:

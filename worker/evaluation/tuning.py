@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from worker.classifier import Classifier
 from worker.errors import FileError
-from worker.evaluation.forecast import SampledPost, share_interval
+from worker.evaluation.forecast import SampledPost
+from worker.evaluation.intervals import share_interval
 from worker.policy import Policy
 from worker.policy.rules import Levels
 from worker.policy.thresholds import prefixes

@@ -5,7 +5,7 @@
 - `examples`: `read_examples` adds the rows' labels, for training and evaluation.
 """
 
-from worker.inputs.examples.example import Example
+from worker.inputs.examples.example import Example, Sampling
 from worker.inputs.examples.reading import read_examples
 from worker.inputs.files.reading import read_rows
 from worker.inputs.files.rows import FILE_FORMATS, ReadOptions, Row
@@ -18,6 +18,7 @@ __all__ = [
     "InputFormat",
     "ReadOptions",
     "Row",
+    "Sampling",
     "Skip",
     "read_examples",
     "read_rows",

@@ -29,7 +29,7 @@ HARM_NAMES = {
     for column in columns
 }
 _HARM_PREFIX = "harms."
-_DECISION = "decision"
+DECISION = "decision"
 
 # A row with all the columns of one of these sets is a verdict, as JSON or as a table.
 _VERDICT_SIGNS = (
@@ -40,6 +40,7 @@ _VERDICT_SIGNS = (
     {"score", "category", "target", "label"},
 )
 _MODEL_OUTPUTS = {"label", "flagged", "score", "scores", "category", "target", "harms"}
+_SAMPLING = "sample_rate", "reason", "score", "label", "policy", "reported", "period"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class LabelColumns:
     harms_object: str | None  # the column that holds a JSON object of harms
     weight: str | None
     is_verdict: bool
+    sampling: dict[str, str] | None  # the column of each field that says how it was sampled
 
 
 @lru_cache(maxsize=64)
@@ -62,13 +64,16 @@ def find_label_columns(
     """Choose among a row's column `names`. What a model wrote in a verdict is never chosen."""
     keys = set(map(key, names))
     is_verdict = any(signs <= keys for signs in _VERDICT_SIGNS)
+    # A decision on a post that has no verdict still says that it is no sample.
+    is_sampled = is_verdict or {DECISION, "samplerate"} <= keys
+    sampling = {own: name for own in _SAMPLING if (name := named_column(names, own))}
     if is_verdict:
         outputs = [name for name in names if _is_model_output(name)]
         for given in label_column, *harm_columns:
             if given is not None and (output := named_column(outputs, given)):
                 raise FileError(
                     f"the row is a verdict, so {output!r} is the model's own answer and not the "
-                    f"truth; put the right labels in a column named {_DECISION!r}, or if the row "
+                    f"truth; put the right labels in a column named {DECISION!r}, or if the row "
                     "is no verdict, rename its 'score'"
                 )
         names = tuple(name for name in names if name not in outputs)
@@ -77,9 +82,10 @@ def find_label_columns(
         category=[name for name in names if key(name) in CATEGORY_NAMES],
         target=[name for name in names if key(name) in TARGET_NAMES],
         harms=_harm_columns(names, harm_columns),
-        harms_object=named_column(names, "harms"),
+        harms_object=named_column(names, "decision_harms") or named_column(names, "harms"),
         weight=named_column(names, "weight"),
         is_verdict=is_verdict,
+        sampling=sampling if is_sampled else None,
     )
 
 
@@ -98,7 +104,7 @@ def _label_column(names: Sequence[str], given: str | int | None, *, is_verdict: 
         bare = str(given).removeprefix("meta.")
         spellings = (named_column(names, each) for each in (given, bare, f"meta.{bare}"))
         return next(filter(None, spellings), None)
-    decision = named_column(names, _DECISION)
+    decision = named_column(names, DECISION)
     if is_verdict:
         return decision
     label = find_column(names, LABEL_NAMES)

@@ -1,8 +1,23 @@
 """`Example`: a post with its labels."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from worker.records import Category, Label, Post, Target
+from worker.records import Category, Label, Post, QueueReason, Target
+
+Period = tuple[datetime, datetime]
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    """How a post came to be reviewed, as its verdict recorded it."""
+
+    rate: float | None  # The chance that it reached a queue. None if it did not, or if unknown.
+    reason: QueueReason | None
+    score: float  # The score that moderators saw, which may have decided what they reviewed.
+    policy: str | None = None
+    reported: bool = False  # A user reported it, so it stands for no other post.
+    period: Period | None = None  # The time whose queues the file holds.
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +34,7 @@ class Example:
     target: Target | None = None
     harms: dict[str, float] = field(default_factory=dict)
     weight: float = 1.0
+    sampling: Sampling | None = None  # Only a verdict has it.
 
     @property
     def label(self) -> Label | None:

@@ -8,6 +8,7 @@ from worker.errors import BadPostError, FileError
 from worker.inputs.examples.columns import LabelColumns, find_label_columns
 from worker.inputs.examples.example import Example
 from worker.inputs.examples.label_studio import collect_votes
+from worker.inputs.examples.sampling import read_sampling
 from worker.inputs.examples.values import LabelWords, as_json, read_harm, read_target, read_weight
 from worker.inputs.files.reading import read_rows
 from worker.inputs.files.rows import DEFAULT_OPTIONS, ReadOptions, file_name
@@ -35,7 +36,7 @@ def read_examples(path: Path | None, options: ReadOptions = DEFAULT_OPTIONS) -> 
             cells = _cells(post)
             label_column = row.label_column or options.label_column
             columns = find_label_columns(tuple(cells), label_column, options.harm_columns)
-            example = _example(post, cells, columns, words)
+            example = _example(post, cells, columns, words, options)
         except (BadPostError, FileError) as error:
             raise FileError(f"{file_name(path)}: line {row.line}: {error}") from None
         found.update(columns.harms)
@@ -65,7 +66,11 @@ def _cells(post: Post) -> Mapping[str, Any]:
 
 
 def _example(
-    post: Post, cells: Mapping[str, Any], columns: LabelColumns, words: LabelWords
+    post: Post,
+    cells: Mapping[str, Any],
+    columns: LabelColumns,
+    words: LabelWords,
+    options: ReadOptions,
 ) -> Example:
     share, implied, category, target = None, None, None, None
     if columns.label is not None:
@@ -74,7 +79,8 @@ def _example(
         category = implied or words.category(cells[name] for name in columns.category)
         target = read_target(cells[name] for name in columns.target)
     weight = read_weight(cells[columns.weight], columns.weight) if columns.weight else 1.0
-    return Example(post, share, category, target, _harms(cells, columns), weight)
+    sampling = None if options.random_sample else read_sampling(cells, columns)
+    return Example(post, share, category, target, _harms(cells, columns), weight, sampling)
 
 
 def _harms(cells: Mapping[str, Any], columns: LabelColumns) -> dict[str, float]:

@@ -59,7 +59,7 @@ class LabelWords:
         if isinstance(value, Votes):
             shares, implied = zip(*(self.label(vote, column) for vote in value), strict=True)
             return _mean(shares), min(multimode(filter(None, implied)), default=None)
-        if _word(value) not in self._labels and (share := _share(value)) is not None:
+        if _word(value) not in self._labels and (share := as_share(value)) is not None:
             return share, None
         meanings = {self._meaning(tag, column) for tag in self._tags(value)} - {None}
         if "NOT" in meanings and len(meanings) > 1:
@@ -105,7 +105,7 @@ def read_harm(value: Any, column: str) -> float | None:
     if isinstance(value, Votes):
         return _mean(read_harm(vote, column) for vote in value)
     word = _word(value)
-    share = _YES_OR_NO.get(word, _share(value))
+    share = _YES_OR_NO.get(word, as_share(value))
     if share is None and word not in _UNKNOWN:
         raise FileError(
             f"{value!r:.40} in {column!r} is not a share of a harm; write a number from 0 to 1, "
@@ -116,7 +116,7 @@ def read_harm(value: Any, column: str) -> float | None:
 
 def read_weight(value: Any, column: str) -> float:
     """How much a row counts. A missing value counts as 1."""
-    if _word(value) in _UNKNOWN:
+    if is_missing(value):
         return 1.0
     if not 0 < (weight := _number(value)) < math.inf:
         raise FileError(
@@ -124,6 +124,11 @@ def read_weight(value: Any, column: str) -> float:
             "or rename the column if it holds something else"
         )
     return weight
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a cell is empty, or holds a word such as `null`."""
+    return _word(value) in _UNKNOWN
 
 
 def as_json(value: Any) -> Any:
@@ -148,7 +153,8 @@ def _word(value: Any) -> str:
     return "" if value is None else key(value)
 
 
-def _share(value: Any) -> float | None:
+def as_share(value: Any) -> float | None:
+    """The value as a number from 0 to 1, or None if it is not one."""
     number = _number(value)
     return number if 0 <= number <= 1 else None
 

@@ -33,6 +33,7 @@ class ReadOptions:
 
     `label_names` says what a user's own labels mean, and overrides the usual ones.
     `harm_columns` names the columns that hold harms, besides those named as Jigsaw's are.
+    `random_sample` says that verdicts were chosen at random, and not by the queues.
     """
 
     input_format: InputFormat = field(default_factory=InputFormat.parse)
@@ -43,6 +44,7 @@ class ReadOptions:
     label_names: Mapping[str, Label | Category] = field(default_factory=dict, hash=False)
     harm_columns: tuple[str, ...] = ()
     encoding: str = "UTF-8"
+    random_sample: bool = False
 
 
 DEFAULT_OPTIONS = ReadOptions()
