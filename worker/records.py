@@ -163,6 +163,7 @@ class Decision(BaseModel):
         None, max_length=MAX_TEXT_LENGTH, description="For a post whose verdict may not be found."
     )
     lang: str | None = Field(None, description="The BCP 47 tag of `text`.")
+    reported: bool = Field(False, description="A user's report led to it, and not a queue.")
 
     @model_validator(mode="before")
     @classmethod
