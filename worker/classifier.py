@@ -1,5 +1,6 @@
 """`Classifier` turns posts into verdicts for the stream, HTTP, the commands and evaluation."""
 
+import copy
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -60,12 +61,15 @@ class Classifier:
         """
         settings = settings or Settings.load()
         bundle = Bundle.open(model or settings.model)
-        rules = read_rules(Path(policy) if policy else settings.policy)
-        if rules.tuned_for and not bundle.is_known_as(rules.tuned_for):
-            stale = f"policy {rules.name} was tuned for {rules.tuned_for}, not {bundle.id}"
-            log.warning("%s, so its thresholds may be off", printable(stale))
-        bound = Policy(rules, bundle.manifest, settings)
+        bound = _read_policy(policy, bundle, settings)
         return cls(bundle, load_scorer(bundle, settings), bound, lanes=lanes_for(bundle, settings))
+
+    def with_policy(self, policy: str | Path | None, settings: Settings) -> Self:
+        """Return a classifier that shares this one's loaded model, and reads a policy file anew."""
+        changed = copy.copy(self)
+        changed.policy = _read_policy(policy, self.bundle, settings)
+        changed._writer = VerdictWriter(self.bundle, changed.policy)
+        return changed
 
     def classify(self, posts: Iterable[str | Mapping[str, Any] | Post]) -> list[Verdict]:
         """Return one verdict for each post, in order. A post with no id is given its index.
@@ -170,6 +174,14 @@ class Classifier:
             for row, spans in zip(rows, found, strict=True):
                 verdicts[row].evidence.extend(spans)
         return verdicts
+
+
+def _read_policy(path: str | Path | None, bundle: Bundle, settings: Settings) -> Policy:
+    rules = read_rules(Path(path) if path else settings.policy)
+    if rules.tuned_for and not bundle.is_known_as(rules.tuned_for):
+        stale = f"policy {rules.name} was tuned for {rules.tuned_for}, not {bundle.id}"
+        log.warning("%s, so its thresholds may be off", printable(stale))
+    return Policy(rules, bundle.manifest, settings)
 
 
 def _languages(declared: str | None, detected: str) -> tuple[str, ...]:

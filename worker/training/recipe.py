@@ -186,6 +186,9 @@ class TransformerRecipe(_Recipe):
     encoder: HubSpec
     hof_labels: list[str] = Field([], description="Adopt a classifier as it is; train nothing.")
     frozen_layers: int = Field(0, ge=0)
+    dropout: bool = Field(
+        True, description="False turns the encoder's dropout off, which is much faster on a CPU."
+    )
     adapter_rank: PositiveInt | None = Field(
         None, description="Train low-rank adapters (LoRA) in place of the encoder's own weights."
     )
