@@ -69,10 +69,10 @@ def served_at(server, *, ready=False):
     return eventually(url)
 
 
-def announce(url, size):
+def announce(url, size, path="/v1/classify"):
     """Begin a request to score of `size` bytes, and send none of them."""
     connection = http.client.HTTPConnection(url.removeprefix("http://"))
-    connection.request("POST", "/v1/classify", headers={"Content-Length": size})
+    connection.request("POST", path, headers={"Content-Length": size})
     return closing(connection)
 
 

@@ -1,13 +1,16 @@
-"""The system's Chromium, headless, and a demo for it to look at."""
+"""The system's Chromium, headless, what a user does on the page, and a demo to look at."""
 
 import shutil
 import sys
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+import requests
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import eventually, unavailable
 from worker.local.processes import Child
+
+expect.set_options(timeout=60_000)
 
 
 @contextmanager
@@ -16,6 +19,17 @@ def chromium():
         unavailable("chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+def score(page, text):
+    page.get_by_label("Try a post").fill(text)
+    page.get_by_role("button", name="Score").click()
+
+
+def flag(url, *posts):
+    """Put posts among the latest flags, as a client of /v1/classify does."""
+    answer = requests.post(f"{url}/v1/classify", json={"posts": posts}).json()
+    assert all(verdict["flagged"] for verdict in answer["verdicts"])
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.web.browser import chromium
 from worker import Classifier
 from worker.local.processes import LOOPBACK
 from worker.settings import Settings
@@ -20,8 +21,8 @@ def serve():
     """
     with ExitStack() as stack:
 
-        def start(classifier, **settings):
-            service = Service(Settings(**settings))
+        def start(classifier, stream=None, **settings):
+            service = Service(Settings(**settings), stream)
             server = Server(service, socket.create_server((LOOPBACK, 0)))
             stack.callback(server.stop)
             if classifier:
@@ -29,6 +30,21 @@ def serve():
             return server.url
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(has_touch=True) as context:
+        page, errors = context.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        assert not errors
 
 
 @pytest.fixture(scope="session")

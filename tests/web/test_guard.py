@@ -1,6 +1,8 @@
 import pytest
 import requests
 
+from tests.web.perspective_clients import ANALYZE_CALL, post_batch
+
 TOKEN = "correct-horse"
 ANALYZE = {"comment": {"text": "a"}, "languages": ["en"], "requestedAttributes": {"TOXICITY": {}}}
 PUBLIC = "/healthz", "/readyz", "/metrics", "/", "/static/page.js", "/$discovery/rest"
@@ -11,7 +13,9 @@ def private(url, **options):
     return {
         requests.post(f"{url}/v1/classify", json={"posts": ["a"]}, **options).status_code,
         requests.post(f"{url}/v1alpha1/comments:analyze", json=ANALYZE, **options).status_code,
+        requests.post(f"{url}/try", json={"posts": ["a"]}, **options).status_code,
         requests.get(f"{url}/live", **options).status_code,
+        post_batch(url, [ANALYZE_CALL], **options).status_code,
     }
 
 

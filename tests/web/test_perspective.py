@@ -7,17 +7,17 @@ from dataclasses import replace
 
 import pytest
 import requests
-from googleapiclient import discovery
 from googleapiclient.errors import HttpError
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import ROOT
+from tests.web.perspective_clients import HARMS, KEY, google_client
 from worker import Classifier
-from worker.web.sentences import sentences
+from worker.web.perspective.sentences import sentences
 
 TEXT = "You are a stupid idiot."
-OURS = {"TOXICITY": {}, "IDENTITY_ATTACK": {}, "INSULT": {}, "PROFANITY": {}}
+OURS = {name: {} for name in ["TOXICITY", *HARMS]}
 
 
 @pytest.fixture
@@ -25,14 +25,7 @@ def client(serve):
     with ExitStack() as stack:
 
         def build(classifier):
-            url = serve(classifier, token="my-key")
-            google = discovery.build(
-                "commentanalyzer",
-                "v1alpha1",
-                developerKey="my-key",
-                discoveryServiceUrl=f"{url}/$discovery/rest?version=v1alpha1",
-                static_discovery=False,
-            )
+            google = google_client(serve(classifier, token=KEY))
             comments = stack.enter_context(google).comments()
             usual = {"comment": {"text": TEXT}, "requestedAttributes": OURS}
             return lambda **fields: comments.analyze(body=usual | fields).execute()
@@ -52,10 +45,10 @@ def refusal(analyze, **fields):
     return raised.value.reason, raised.value.error_details[0]
 
 
-def test_the_four_attributes_are_the_models_scores(client, classifier):
+def test_all_seven_attributes_are_the_models_scores(client, classifier):
     [verdict] = classifier.classify([{"text": TEXT, "lang": "en"}])
-    shares = 1, *(verdict.scores[name] for name in ("HATE", "OFFN", "PRFN"))
-    scores = dict(zip(OURS, (probability(verdict.score * share) for share in shares), strict=True))
+    scores = {name: probability(verdict.harms[harm]) for name, harm in HARMS.items()}
+    scores["TOXICITY"] = probability(verdict.score)
     assert client(classifier)(languages=["en"], clientToken="t-1", doNotStore=True) == {
         "attributeScores": {
             name: {"summaryScore": own, "spanScores": [{"begin": 0, "end": 23, "score": own}]}
@@ -94,7 +87,8 @@ def test_sentences_cover_the_text_and_are_bounded(text, at_most):
 @pytest.mark.parametrize(
     ("fields", "said", "error_type"),
     [
-        ({"requestedAttributes": {"THREAT": {}}}, "Unknown requested attribute: THREAT", None),
+        ({"requestedAttributes": {"FLIRTATION": {}}}, "attribute: FLIRTATION", None),
+        ({"requestedAttributes": OURS | {"THRAET": {}}}, "attribute: THRAET", None),
         ({"requestedAttributes": {"\ud800": {}}}, "Unknown requested attribute", None),
         ({"requestedAttributes": {}}, "Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES"),
         ({"requestedAttributes": {"INSULT": {"scoreType": "RAW"}}}, "INSULT.scoreType", None),
@@ -111,13 +105,24 @@ def test_what_cannot_be_answered_gets_googles_error(client, classifier, fields, 
     assert detail["errorType"] == (error_type or "INVALID_REQUEST")
 
 
+@pytest.mark.parametrize("fields", [{}, {"dropUnsupportedAttributes": True}, {"languages": "und"}])
+def test_a_language_that_was_only_detected_is_scored(client, classifier, fields):
+    text = "오늘 날씨가 정말 좋네요"
+    [verdict] = classifier.classify([text])
+    assert verdict.lang_supported is False
+    answer = client(classifier)(comment={"text": text}, **fields)
+    assert answer["attributeScores"].keys() == OURS.keys()
+    assert answer["attributeScores"]["TOXICITY"]["summaryScore"] == probability(verdict.score)
+    assert answer["detectedLanguages"] == [verdict.lang]
+
+
 def test_a_model_with_no_categories_answers_only_toxicity(client, classifier):
     plain, bundle = copy.copy(classifier), classifier.bundle
     plain.bundle = replace(
         bundle, manifest=bundle.manifest.model_copy(update={"outputs": bundle.manifest.outputs[:1]})
     )
     analyze = client(plain)
-    assert refusal(analyze)[0] == "Unknown requested attribute: IDENTITY_ATTACK"
+    assert refusal(analyze)[0] == "Unknown requested attribute: SEVERE_TOXICITY"
     assert list(analyze(dropUnsupportedAttributes=True)["attributeScores"]) == ["TOXICITY"]
 
 

@@ -8,6 +8,8 @@ from aiohttp import web
 
 from worker.web.refusals import Refusal, overloaded
 
+Answer = Callable[[bytes], Awaitable[web.Response]]
+
 MAX_BODY_BYTES = 2 << 20
 _BYTES_IN_ALL = 8 << 20
 # What a connection and a task cost, so that small requests are bounded too.
@@ -27,10 +29,16 @@ class Admission:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def serve(
-        self, request: web.Request, answer: Callable[[bytes], Awaitable[web.Response]]
+        self, request: web.Request, answer: Answer, *, trusted: bool = True
     ) -> web.Response:
+        """Read the body, and send what `answer` makes of it.
+
+        A request that has yet to show its token is not `trusted`, and may fill only half of the
+        memory, so that strangers cannot keep the others out.
+        """
+        room = _BYTES_IN_ALL if trusted else _BYTES_IN_ALL // 2
         with ExitStack() as holding:
-            response = await answer(await self._read(request, holding))
+            response = await answer(await self._read(request, holding, room))
             try:
                 async with asyncio.timeout(_TRANSFER_SECONDS):
                     await response.prepare(request)
@@ -40,17 +48,17 @@ class Admission:
                     request.transport.abort()
             return response
 
-    async def _read(self, request: web.Request, holding: ExitStack) -> bytes:
+    async def _read(self, request: web.Request, holding: ExitStack, room: int) -> bytes:
         body, size = bytearray(), request.content_length or 0
         _check_size(size)
-        self._hold(size + _BYTES_A_REQUEST, holding)
+        self._hold(size + _BYTES_A_REQUEST, holding, room)
         try:
             async with asyncio.timeout(_TRANSFER_SECONDS):
                 async for piece in request.content.iter_any():
                     body += piece
                     if len(body) > size:  # It is chunked, or compressed.
                         _check_size(len(body))
-                        self._hold(len(body) - size, holding)
+                        self._hold(len(body) - size, holding, room)
                         size = len(body)
         except TimeoutError:
             raise Refusal(408, f"the body took over {_TRANSFER_SECONDS} s to arrive") from None
@@ -58,8 +66,8 @@ class Admission:
             raise Refusal(400, "the body is cut short, or not encoded as its headers say") from None
         return bytes(body)
 
-    def _hold(self, size: int, holding: ExitStack) -> None:
-        if self._held + size > _BYTES_IN_ALL:
+    def _hold(self, size: int, holding: ExitStack, room: int) -> None:
+        if self._held + size > room:
             raise overloaded()
         self._held += size
         holding.callback(self._release, size)

@@ -1,8 +1,10 @@
 """Access control. With no token, only programs on this machine and the live page are served."""
 
 import hmac
+from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import ip_address
+from typing import Protocol
 
 from aiohttp import web
 
@@ -16,14 +18,29 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
+class _Credentials(Protocol):
+    """The places where a request may carry the token."""
+
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+
+    @property
+    def query(self) -> Mapping[str, str]: ...
+
+
 class Guard:
     def __init__(self, settings: Settings) -> None:
         self._loopback = is_loopback(settings.web_host)
         self._token = settings.token and settings.token.get_secret_value().encode()
 
-    def check(self, request: web.Request, *, private: bool) -> None:
-        """Raise a `Refusal` unless the request is allowed. Private routes handle posts."""
-        if self._has_token(request):
+    def check(
+        self, request: web.Request, *, private: bool, part: _Credentials | None = None
+    ) -> None:
+        """Raise a `Refusal` unless the request is allowed. Private routes handle posts.
+
+        If the request is a batch, the token may be in the `part` that is being checked.
+        """
+        if self._has_token(request) or (part and self._has_token(part)):
             return
         # A site can point its own name at 127.0.0.1, and so become its own origin here.
         if self._loopback and not _addressed_to_loopback(request):
@@ -37,13 +54,17 @@ class Guard:
         if _from_another_site(request):
             raise Refusal(403, "another site's page may not use this route")
 
-    def _has_token(self, request: web.Request) -> bool:
+    def lacks_token(self, request: web.Request) -> bool:
+        """Say whether a token is set, and the request does not carry it."""
+        return bool(self._token) and not self._has_token(request)
+
+    def _has_token(self, request: _Credentials) -> bool:
         if not self._token:
             return False
-        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         offers = (
             bearer.strip() if scheme.lower() == "bearer" else "",
-            request.headers.get("X-Goog-Api-Key", ""),
+            request.headers.get("x-goog-api-key", ""),
             request.query.get("key", ""),
         )
         return any(

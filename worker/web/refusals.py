@@ -12,10 +12,12 @@ _STATUSES = {
     408: "DEADLINE_EXCEEDED",
     429: "RESOURCE_EXHAUSTED",
     500: "INTERNAL",
+    501: "UNIMPLEMENTED",
     503: "UNAVAILABLE",
 }
 _AGAIN = {"Retry-After": "1"}
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: _AGAIN, 503: _AGAIN}
+# Google's Python client cannot parse a challenge that has no parameter.
+_HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="postsieve"'}, 429: _AGAIN, 503: _AGAIN}
 
 
 class Refusal(Exception):

@@ -11,9 +11,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from worker import metrics
 from worker.logs import error_location
-from worker.web import perspective
+from worker.web.admission import Answer
 from worker.web.classify import read_posts
 from worker.web.guard import Guard
+from worker.web.perspective.analysis import analyze
+from worker.web.perspective.batch import answer_calls, read_calls
+from worker.web.perspective.discovery import ANALYZE, BATCH, SUGGEST_SCORE, discovery_document
+from worker.web.perspective.suggestions import suggest_score
 from worker.web.refusals import Refusal, json_response
 from worker.web.service import Service
 
@@ -59,8 +63,11 @@ class Routes:
         app.add_routes(
             [
                 web.post("/v1/classify", self._classify),
-                web.post("/v1alpha1/comments:analyze", self._analyze),
+                web.post(ANALYZE, self._perspective),
+                web.post(SUGGEST_SCORE, self._perspective),
+                web.post(BATCH, self._batch),
                 web.get("/live", self._live),
+                web.post("/try", self._try),
                 *(web.get(path, handler) for path, handler in self._public.items()),
             ]
         )
@@ -72,7 +79,10 @@ class Routes:
         started, resource = time.monotonic(), request.match_info.route.resource
         route = resource.canonical if resource else "other"
         try:
-            self._guard.check(request, private=resource is not None and route not in self._public)
+            private = resource is not None and route not in self._public
+            # A batch may carry its token in its parts, which `_batch` checks.
+            if not (route == BATCH and self._guard.lacks_token(request)):
+                self._guard.check(request, private=private)
             response = await handler(request)
         except Refusal as refusal:
             response = refusal.response()
@@ -99,13 +109,43 @@ class Routes:
 
         return await self._admission.serve(request, answer)
 
-    async def _analyze(self, request: web.Request) -> web.Response:
+    async def _try(self, request: web.Request) -> web.Response:
+        """Score the page's trial, which is neither counted nor shown to anyone else."""
         batcher = self._service.batcher()
 
         async def answer(body: bytes) -> web.Response:
-            return json_response(await perspective.analyze(body, batcher))
+            return json_response({"verdicts": await batcher.classify([], parts=read_posts(body))})
 
         return await self._admission.serve(request, answer)
+
+    async def _perspective(self, request: web.Request) -> web.Response:
+        return await self._admission.serve(request, self._perspective_methods()[request.path])
+
+    async def _batch(self, request: web.Request) -> web.Response:
+        methods = self._perspective_methods()
+
+        async def answer(body: bytes) -> web.Response:
+            calls = []
+            for call in read_calls(request.headers.get("Content-Type", ""), body):
+                self._guard.check(request, private=True, part=call)
+                calls.append(call)
+            return await answer_calls(calls, methods)
+
+        trusted = not self._guard.lacks_token(request)
+        return await self._admission.serve(request, answer, trusted=trusted)
+
+    def _perspective_methods(self) -> dict[str, Answer]:
+        """Return the methods by their paths, or raise a `Refusal` if none can be called now."""
+        batcher = self._service.batcher()
+
+        async def score(body: bytes) -> web.Response:
+            return json_response(await analyze(body, batcher))
+
+        async def suggest(body: bytes) -> web.Response:
+            keeps_text = batcher.classifier.policy.rules.verdicts.text
+            return json_response(await suggest_score(body, self._service, keeps_text=keeps_text))
+
+        return {ANALYZE: score, SUGGEST_SCORE: suggest}
 
     async def _live(self, _: web.Request) -> web.Response:
         return json_response(self._service.snapshot())
@@ -138,7 +178,7 @@ async def _discovery(request: web.Request) -> web.Response:
     # Behind a proxy that ends TLS, the client must not be told to send its key in the clear.
     secure = request.headers.get("X-Forwarded-Proto", "").startswith("https")
     host = request.headers.get("X-Forwarded-Host", request.host).partition(",")[0]
-    return json_response(perspective.discovery_document(f"http{'s' * secure}://{host}/"))
+    return json_response(discovery_document(f"http{'s' * secure}://{host}/"))
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
