@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from benchmarks.pages import read_rows, write_table
+from benchmarks.perspective import equivalent
 from benchmarks.speed.cost import Cost
 from benchmarks.speed.sheet import Sheet
 from benchmarks.speed.stream import sizing
@@ -39,6 +41,13 @@ def test_a_speed_section_replaces_its_own_ratios_and_keeps_the_others(page):
         sheet.ratio(ours, "a peer", "mixed", 2)
         sheet.write(page)
     assert [row[0] for row in read_rows(page, "ratios")] == ["fresh", "kept"]
+
+
+def test_a_perspective_threshold_becomes_one_that_flags_as_many():
+    theirs = np.arange(100) / 100
+    assert equivalent(0.7, theirs, theirs / 2) == "0.350 (100%)"
+    assert equivalent(0.7, theirs, np.roll(theirs, -15)) == "0.700 (50%)"
+    assert equivalent(0.9, theirs, theirs) == "too few"
 
 
 def test_sizing_gives_each_worker_half_of_one_core():
