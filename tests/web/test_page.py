@@ -5,38 +5,15 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
 import requests
 from playwright.sync_api import expect
 
 from tests.support import eventually, scrape
-from tests.web.browser import chromium, watched_demo
+from tests.web.browser import flag, score, watched_demo
 from worker import Classifier
 from worker.local.processes import LOOPBACK, is_listening
 
 HOSTILE = '🙂<img src=x onerror="document.title=1"><script>alert(1)</script> &amp; turnip!'
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-        assert not errors
-
-
-def score(page, text):
-    page.get_by_label("Try a post").fill(text)
-    page.get_by_role("button", name="Score").click()
 
 
 def test_a_post_stays_text_and_nothing_is_loaded_from_outside(serve, strict, page):
@@ -45,11 +22,12 @@ def test_a_post_stays_text_and_nothing_is_loaded_from_outside(serve, strict, pag
     page.on("console", lambda message: complaints.append(message.text))
     page.goto(url)
     score(page, HOSTILE)
+    flag(url, HOSTILE)
     for where in "#result", "#flags":
         expect(page.locator(f"{where} .post")).to_have_text(HOSTILE)
         expect(page.locator(f"{where} .post :not(mark)")).to_have_count(0)
         expect(page.locator(f"{where} mark", has_text=re.compile("^turnip$"))).to_have_count(1)
-    requests.post(f"{url}/v1/classify", json={"posts": [{"id": "<b>7</b>", "text": "turnip"}]})
+    flag(url, {"id": "<b>7</b>", "text": "turnip"})
     expect(page.locator("#flags li").first).to_contain_text("id <b>7</b>")
     score(page, "x" * 100_001)
     expect(page.locator("#result")).to_contain_text("the limit is 100,000")
@@ -65,7 +43,7 @@ def test_a_long_post_is_cut_around_its_evidence_and_overlaps_repeat_nothing(serv
         verdict.model_copy(update={"evidence": evidence}) for verdict in strict.classify(posts)
     ]
     url, text = serve(marking), "🙂a " * 1000 + "turnip top" + " b" * 1000
-    requests.post(f"{url}/v1/classify", json={"posts": [text]})
+    flag(url, text)
     page.goto(url)
     expect(page.locator("#flags .post")).to_have_text(f"…{text[2900:3300]}…")
     assert page.locator("#flags mark").all_text_contents() == ["turnip", " top"]
@@ -76,6 +54,7 @@ def test_harms_are_shown_and_counted(serve, harms_model, page):
     before = scrape(url)
     page.goto(url)
     score(page, "you darn old vermin")
+    flag(url, "you darn old vermin")
     expect(page.locator("#result dt")).to_have_text(["Score", "Gush", "Profanity", "Threat"])
     shown = page.locator("#flags .harm")
     expect(shown).to_have_count(2)
@@ -91,16 +70,20 @@ def test_withheld_text_is_neither_shown_nor_sent(serve, page, tmp_path):
     url = serve(Classifier.load(policy=tmp_path / "quiet.toml"))
     page.goto(url)
     score(page, "you turnip")
+    flag(url, "you turnip")
     expect(page.get_by_text("The policy withholds the text.")).to_have_count(2)
     assert "turnip" not in requests.get(f"{url}/live").text
 
 
 def test_the_page_asks_for_the_token(serve, strict, page):
     page.goto(serve(strict, token="my-key"))
-    for token, status in ("wrong", "Wrong token"), ("my-key", "Live"):
+    expect(page.get_by_role("status")).to_have_text("Locked")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    for token, status, alerts in ("wrong", "Wrong token", 1), ("my-key", "Live", 0):
         page.get_by_label("POSTSIEVE_TOKEN").fill(token)
         page.get_by_role("button", name="Open").click()
         expect(page.get_by_role("status")).to_have_text(status)
+        expect(page.locator("#login").get_by_role("alert")).to_have_count(alerts)
     score(page, "turnip")
     expect(page.locator("#result .tag")).to_have_text("Flagged")
     assert "my-key" not in page.url
@@ -122,6 +105,54 @@ def test_another_sites_page_can_neither_read_nor_score(serve, strict, page, tmp_
     page.evaluate(attempt, [f"{url}/v1/classify", blind])
     assert scrape(url)[refused] == before + 1
     assert requests.get(f"{url}/live").json()["flags"] == []
+
+
+def test_a_trial_is_private_and_is_not_counted(serve, strict, page):
+    url = serve(strict)
+    before = scrape(url)
+    page.goto(url)
+    score(page, "my own turnip")
+    expect(page.locator("#result .tag")).to_have_text("Flagged")
+    assert "turnip" not in requests.get(f"{url}/live").text
+    after = scrape(url)
+    counts = [each for each in after if re.match("postsieve_(posts|harms|score)", each[0])]
+    assert counts
+    assert [after[each] for each in counts] == [before[each] for each in counts]
+
+
+def test_a_trial_that_waits_shows_no_old_verdict_and_ends_in_plain_words(serve, gated, page):
+    # The page's limit on a request passes when the test says so.
+    page.add_init_script("""
+        const limits = [];
+        AbortSignal.timeout = () => limits[limits.push(new AbortController()) - 1].signal;
+        window.expire = () => limits.map((it) => it.abort(new DOMException("", "TimeoutError")));
+    """)
+    gated.gate.set()
+    page.goto(serve(gated))
+    score(page, "Good morning.")
+    expect(page.locator("#result .tag")).to_have_text("Not flagged")
+    gated.gate.clear()
+    page.route("**/live", lambda route: None)
+    score(page, "Good night.")
+    expect(page.locator("#result")).to_have_text("Scoring…")
+    with page.expect_request("**/live"):
+        pass
+    page.evaluate("expire()")
+    expect(page.locator("#result")).to_have_text("The server did not answer in 20 s.")
+    expect(page.get_by_role("status")).to_have_text("No answer")
+    page.route("**/try", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
+    score(page, "Good night.")
+    expect(page.locator("#result")).to_have_text("The server's answer cannot be read (HTTP 502).")
+
+
+def test_a_long_post_keeps_its_lines_and_shows_its_mark(serve, strict, page):
+    url, text = serve(strict), "The bus leaves.\n" * 300 + "\n" * 40 + "turnip\nand so on"
+    flag(url, text)
+    page.goto(url)
+    score(page, text)
+    for where in "#result", "#flags":
+        expect(page.locator(f"{where} mark", has_text="turnip")).to_be_in_viewport(ratio=1)
+        assert page.locator(f"{where} .post").inner_text().endswith("\nturnip\nand so on")
 
 
 def test_the_watched_demo_keeps_the_page_moving_until_ctrl_c(page, tmp_path):

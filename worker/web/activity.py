@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from worker import metrics
@@ -15,7 +15,7 @@ _TEXT_SHOWN, _LEAD_IN, _ID_SHOWN = 400, 100, 80
 
 class Activity:
     def __init__(self) -> None:
-        self._history: deque[dict[str, float]] = deque(maxlen=_SECONDS_KEPT + 1)
+        self._history: deque[dict[str, float | None]] = deque(maxlen=_SECONDS_KEPT + 1)
         self._flags: deque[dict[str, Any]] = deque(maxlen=FLAGS_KEPT)
 
     def note(self, flagged: Sequence[Verdict]) -> None:
@@ -24,22 +24,25 @@ class Activity:
         # A list, so that a snapshot never sees half of a batch.
         self._flags.extendleft([_excerpt(each) | {"time": now} for each in flagged[-FLAGS_KEPT:]])
 
-    async def record_history(self) -> None:
+    async def record_history(self, broker_problem: Callable[[], str | None]) -> None:
+        """Note the totals each second. While the broker has a problem, the lag is unknown."""
         while True:
-            self._history.append({"time": time.time(), **_totals()})
+            [gauge] = metrics.LAG.collect()
+            lag = None if broker_problem() else gauge.samples[0].value
+            self._history.append({"time": time.time(), "lag": lag, **_totals()})
             await asyncio.sleep(1)
 
     def snapshot(self) -> dict[str, Any]:
         return {"history": list(self._history), "flags": list(self._flags)}
 
 
-def _totals() -> dict[str, float]:
-    [posts], [lag] = metrics.POSTS.collect(), metrics.LAG.collect()
+def _totals() -> Counter[str]:
+    [posts] = metrics.POSTS.collect()
     by_outcome: Counter[str] = Counter()
     for sample in posts.samples:
         if sample.name.endswith("_total"):
             by_outcome[sample.labels["outcome"]] += int(sample.value)
-    return {**by_outcome, "lag": lag.samples[0].value}
+    return by_outcome
 
 
 def _excerpt(verdict: Verdict) -> dict[str, Any]:

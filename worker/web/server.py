@@ -97,7 +97,8 @@ class Server:
             accept, sock=listener, backlog=_ACCEPTED_AT_ONCE
         )
         listener.listen(_BACKLOG)
-        recording = asyncio.create_task(self._service.activity.record_history())
+        history = self._service.activity.record_history(self._service.why_broker_is_silent)
+        recording = asyncio.create_task(history)
         await asyncio.wrap_future(self._stopping)
         recording.cancel()
         # aiohttp's own shutdown stops reading, so a body that is on its way would never arrive.

@@ -1,10 +1,11 @@
-// Ask for /live once a second and show it; send a tried post to /v1/classify.
+// Ask for /live once a second, and show it.
 
+import { ask, token } from "./api.js";
 import { Chart } from "./chart.js";
-import { html, terms } from "./dom.js";
-import { flagRow, fullVerdict } from "./verdicts.js";
+import { $, terms, update } from "./dom.js";
+import { showFlags } from "./flags.js";
+import "./trial.js";
 
-const $ = (selector) => document.querySelector(selector);
 const whole = new Intl.NumberFormat("en").format;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 }).format;
 const percent = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 }).format;
@@ -12,60 +13,50 @@ const percent = new Intl.NumberFormat("en", { style: "percent", maximumFractionD
 const throughput = new Chart($("#throughput"), { format: compact, least: 2 });
 const lag = new Chart($("#lag"), { format: compact, least: 20 });
 const flagRate = new Chart($("#flag-rate"), { format: percent, least: 0.02 });
-let paused = false, newestShown = null, latestTry = 0;
-
-async function ask(path, body) {
-  const token = sessionStorage.getItem("token");
-  const response = await fetch(path, {
-    method: body ? "POST" : "GET",
-    body: body && JSON.stringify(body),
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
-    signal: AbortSignal.timeout(body ? 60_000 : 5_000),
-  });
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error.message), { code: response.status });
-  return answer;
-}
 
 async function refresh() {
-  let locked = false;
   try {
-    show(await ask("live"));
+    const live = await ask("live", { seconds: 5 });
+    showLogin(false);
+    show(live);
   } catch (error) {
-    locked = error.code === 401;
-    if (locked) status(sessionStorage.getItem("token") ? "Wrong token" : "Locked", "");
-    else status(error.code ? error.message : "No answer", "down");
+    if (error.status === 401) return showLogin(true);
+    showLogin(false);
+    status(error.status ? error.message : "No answer", "down");
   }
+  setTimeout(refresh, 1000);
+}
+
+function showLogin(locked) {
+  const refused = locked && Boolean(token.get());
   $("#login").hidden = !locked;
   $("main").hidden = locked;
-  if (locked) $("#token").focus();
-  else setTimeout(refresh, 1000);
+  $("#wrong-token").hidden = !refused;
+  $("#token").ariaInvalid = refused;
+  if (!locked) return;
+  status(refused ? "Wrong token" : "Locked", "");
+  $("#token").focus();
 }
 
 function status(text, kind) {
-  if ($("#status").textContent !== text) $("#status").textContent = text;
+  update($("#status"), [text]);
   $("#status").className = kind;
 }
 
-function show({ problem, topic, model, policy, history, flags }) {
-  status(problem ? `Not ready: ${problem}` : "Live", problem ? "" : "live");
-  const about = terms({ topic, model, policy });
-  // Left alone unless it changes, so that it can be selected and copied.
-  if ($("#about").textContent !== about.map((row) => row.textContent).join("")) {
-    $("#about").replaceChildren(...about);
-  }
+function show({ problem, broker_problem, reload_problem, topic, model, policy, history, flags }) {
+  if (broker_problem) status("No answer from Kafka", "cut-off");
+  else status(problem ? `Not ready: ${problem}` : "Live", problem ? "" : "live");
+  update($("#broker-problem"), broker_problem ? [`${broker_problem}, so the lag is unknown.`] : []);
+  update($("#reload-problem"), reload_problem ? [`A change was not applied: ${reload_problem}`] : []);
+  update($("#about"), terms({ topic, model, policy }));
+  if (!history.length) return;
   showRates(history, topic);
-  if (!paused && flags[0]?.time !== newestShown) {
-    newestShown = flags[0]?.time;
-    $("#flags").replaceChildren(...flags.map(flagRow));
-    $("#no-flags").hidden = flags.length > 0;
-  }
+  showFlags(flags, history.at(-1).flagged);
 }
 
 /** `history` has running totals, one entry a second. */
 function showRates(history, topic) {
   const last = history.at(-1);
-  if (!last) return;
   const scored = (totals) => totals.flagged + totals.passed;
   const over = (seconds, measure) => history.slice(1).map((now, before) => ({
     age: last.time - now.time,
@@ -75,10 +66,10 @@ function showRates(history, topic) {
   const share = (now, then) =>
     scored(now) > scored(then) ? (now.flagged - then.flagged) / (scored(now) - scored(then)) : null;
 
-  throughput.show(over(3, rate), "posts a second");
-  lag.show(topic ? over(1, (now) => now.lag) : [], topic ? "records behind" : "no broker");
-  flagRate.show(over(10, share), "of posts");
-  $("#totals").replaceChildren(...terms({
+  throughput.show(over(3, rate), "posts a second", "no reading yet");
+  lag.show(topic ? over(1, (now) => now.lag) : [], "records behind", topic ? "unknown" : "no broker");
+  flagRate.show(over(10, share), "of posts", "no posts");
+  update($("#totals"), terms({
     Scored: whole(scored(last)),
     Flagged: whole(last.flagged),
     "Dead letters": topic && whole(last.dead),
@@ -88,33 +79,10 @@ function showRates(history, topic) {
 
 $("#login").onsubmit = (event) => {
   event.preventDefault();
-  sessionStorage.setItem("token", $("#token").value.trim());
+  token.set($("#token").value.trim());
   $("#login").reset();
+  $("#wrong-token").hidden = true;
   refresh();
-};
-
-$("#pause").onclick = () => {
-  paused = !paused;
-  $("#pause").textContent = paused ? "Resume" : "Pause";
-};
-
-$("#post").onkeydown = (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("#try").requestSubmit();
-};
-
-$("#try").onsubmit = async (event) => {
-  event.preventDefault();
-  const thisTry = ++latestTry;
-  let kind = "", shown;
-  try {
-    const { verdicts } = await ask("v1/classify", { posts: [{ id: "tried", text: $("#post").value }] });
-    [kind, shown] = [verdicts[0].flagged ? "flagged" : "passed", fullVerdict(verdicts[0])];
-  } catch (error) {
-    shown = [html("p", { class: "error" }, error.code ? error.message : "The server did not answer.")];
-  }
-  if (thisTry !== latestTry) return;
-  $("#result").className = kind;
-  $("#result").replaceChildren(...shown);
 };
 
 refresh();

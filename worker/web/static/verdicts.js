@@ -4,6 +4,8 @@ import { html } from "./dom.js";
 
 const CATEGORIES = { HATE: "Hate", OFFN: "Offence", PRFN: "Profanity" };
 const REASONS = { deny_term: "Denied term", harm: "Flagged for a harm", near_miss: "Near miss", audit: "Audit sample" };
+// A text that is longer than this keeps only the CONTEXT on each side of a mark.
+const LONG_TEXT = 500, CONTEXT = 80;
 
 export function flagRow(flag) {
   const time = new Date(flag.time * 1000).toLocaleTimeString([], { hourCycle: "h23" });
@@ -34,6 +36,16 @@ export function fullVerdict(verdict) {
   ];
 }
 
+/** Scroll each post inside `node` to its strongest mark, if that is out of sight. */
+export function revealEvidence(node) {
+  for (const post of node.querySelectorAll(".post")) {
+    const mark = post.querySelector(".strongest");
+    if (mark && mark.offsetTop + mark.offsetHeight > post.clientHeight) {
+      post.scrollTop = mark.offsetTop - post.clientHeight / 3;
+    }
+  }
+}
+
 function harmName(name) {
   return name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 }
@@ -61,15 +73,23 @@ function markedText({ text, evidence }) {
   const points = Array.from(text); // Offsets count code points, and a string's indexes do not.
   const strongest = Math.max(...evidence.map((span) => span.weight)) || 1;
   const post = html("p", { class: "post", dir: "auto" });
+  const unmarked = (from, to) => {
+    const whole = !evidence.length || points.length <= LONG_TEXT || to - from <= 3 * CONTEXT;
+    if (whole) return points.slice(from, to).join("");
+    const head = from > 0 ? points.slice(from, from + CONTEXT) : [];
+    const tail = to < points.length ? points.slice(to - CONTEXT, to) : [];
+    return [...head, "…", ...tail].join("");
+  };
   let done = 0;
   for (const { start, end, weight } of evidence.toSorted((a, b) => a.start - b.start)) {
     if (end <= done) continue;
     const from = Math.max(start, done), look = { "--weight": weight / strongest };
     const mark = html("mark", { ...look, title: `Weight ${weight.toFixed(2)}` });
+    mark.classList.toggle("strongest", weight === strongest);
     mark.append(points.slice(from, end).join(""));
-    post.append(points.slice(done, from).join(""), mark);
+    post.append(unmarked(done, from), mark);
     done = end;
   }
-  post.append(points.slice(done).join(""));
+  post.append(unmarked(done, points.length));
   return post;
 }
