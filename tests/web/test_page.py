@@ -132,11 +132,11 @@ def test_a_trial_that_waits_shows_no_old_verdict_and_ends_in_plain_words(serve, 
     score(page, "Good morning.")
     expect(page.locator("#result .tag")).to_have_text("Not flagged")
     gated.gate.clear()
-    page.route("**/live", lambda route: None)
+    unanswered = []
+    page.route("**/live", lambda route: unanswered.append(route))
     score(page, "Good night.")
     expect(page.locator("#result")).to_have_text("Scoring…")
-    with page.expect_request("**/live"):
-        pass
+    eventually(lambda: page.title() and unanswered)  # A call to the page runs its handlers.
     page.evaluate("expire()")
     expect(page.locator("#result")).to_have_text("The server did not answer in 20 s.")
     expect(page.get_by_role("status")).to_have_text("No answer")

@@ -112,6 +112,7 @@ def test_a_batch_that_is_broken_or_too_large_is_refused(serve, classifier, monke
     assert statuses(post_batch(url, ["GET /"] * 1000)) == [404] * 1000
     monkeypatch.setattr(batch, "_MAX_ANSWER_BYTES", 100)
     assert statuses(post_batch(url, [ANALYZE_CALL] * 33)) == [200] * 32 + [413]
+    assert statuses(post_batch(url, [ANALYZE_CALL + " " * 20_000] * 2)) == [200, 413]
 
 
 @pytest.fixture

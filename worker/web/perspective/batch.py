@@ -17,7 +17,8 @@ from aiohttp import web
 from worker.web.admission import Answer
 from worker.web.refusals import Refusal
 
-_MAX_CALLS, _CALLS_AT_ONCE = 1000, 32
+_MAX_CALLS = 1000
+_CALLS_AT_ONCE, _BYTES_AT_ONCE = 32, 16 << 10
 _MAX_ANSWER_BYTES = 8 << 20
 _MAX_HEADERS = 100
 _BLANK_LINE = re.compile(rb"(?:\A|\n)\r?\n")
@@ -84,14 +85,23 @@ async def answer_calls(calls: Sequence[Call], methods: Mapping[str, Answer]) -> 
         except Refusal as refusal:
             return refusal.response()
 
-    # A few at a time, so that a long batch does not keep other clients waiting.
-    for first in range(0, len(calls), _CALLS_AT_ONCE):
-        some = calls[first : first + _CALLS_AT_ONCE]
+    for some in _in_turns(calls):
         for call, response in zip(some, await asyncio.gather(*map(answer, some)), strict=True):
             body += f"--{boundary}\r\n".encode() + _part(call, response)
     body += f"--{boundary}--\r\n".encode()
     content_type = f"multipart/mixed; boundary={boundary}"
     return web.Response(body=body, headers={"Content-Type": content_type})
+
+
+def _in_turns(calls: Sequence[Call]) -> Iterator[list[Call]]:
+    """Yield a few calls at a time, so that a long batch does not overload the server by itself."""
+    some: list[Call] = []
+    for call in calls:
+        some.append(call)
+        if len(some) == _CALLS_AT_ONCE or sum(len(each.body) for each in some) > _BYTES_AT_ONCE:
+            yield some
+            some = []
+    yield some
 
 
 def _part(call: Call, response: web.Response) -> bytes:
