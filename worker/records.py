@@ -88,7 +88,7 @@ class Post(BaseModel):
 
 def _without_requiring_later_fields(schema: dict[str, Any]) -> None:
     """Let verdicts that were stored before these fields existed fit the schema."""
-    later = "harms", "sample_rate"
+    later = "harms", "sample_rate", "fingerprint"
     schema["required"] = [name for name in schema["required"] if name not in later]
 
 
@@ -128,6 +128,9 @@ class Verdict(BaseModel):
     reason: QueueReason | None
     sample_rate: float | None = Field(
         None, description="The chance that a post like this one reached a queue; null in no queue."
+    )
+    fingerprint: str | None = Field(
+        None, description="Equal in copies of one message; null in no queue, or with no text."
     )
     model: str
     policy: str

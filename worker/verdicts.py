@@ -9,6 +9,7 @@ from itertools import count, repeat
 import numpy as np
 from numpy.typing import NDArray
 
+from worker.fingerprints import fingerprints
 from worker.policy import Policy, Prediction, likeliest_category
 from worker.records import UNKNOWN_LANGUAGE, Post, Target, Verdict, validate_verdict
 from worker.scorers.bundle import Bundle
@@ -52,17 +53,17 @@ class VerdictWriter:
         policy, model_id, policy_id = self._policy, self._bundle.id, self._policy.id
         decide, shows_all, is_supported = policy.decide, policy.shows_all, self._is_supported
         verdicts: list[Verdict] = []
+        queued: list[int] = []
         unexplained: dict[str | None, list[int]] = defaultdict(list)
         for row, post, prediction in zip(count(), posts, predictions):
             post_id, languages, score, scores, harms = prediction
             text, declared, lang = post.text, post.lang or UNKNOWN_LANGUAGE, languages[0]
             label, threshold, queues, reason, by_score, harm, denied = decide(text, prediction)
             identity = f"{model_id} {policy_id} {declared} {len(post_id)} {post_id}{text}"
-            shown_text, meta = (text, post.meta) if shows_all else policy.shown(post)
             fields = {
                 "verdict_id": sha256(identity.encode()).hexdigest()[:32],
                 "id": post_id,
-                "text": shown_text,
+                "text": text,
                 "lang": lang,
                 "lang_supported": is_supported(lang),
                 "author": post.author,
@@ -81,13 +82,21 @@ class VerdictWriter:
                 "model": model_id,
                 "policy": policy_id,
                 "source": post.source,
-                "meta": meta,
+                "meta": post.meta,
             }
+            if not shows_all:
+                fields |= policy.shown(post)
             if reason:
                 fields["sample_rate"] = policy.sample_rate(reason)
+                queued.append(row)
                 if label == "HOF" and not denied:
                     unexplained[harm].append(row)
             verdicts.append(validate_verdict(fields))
+        if queued and policy.rules.verdicts.text:
+            for row, found in zip(
+                queued, fingerprints([posts[n].text for n in queued]), strict=True
+            ):
+                verdicts[row].fingerprint = found
         return verdicts, unexplained
 
     def _check_supported(self, lang: str) -> bool | None:

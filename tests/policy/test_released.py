@@ -22,7 +22,7 @@ VERDICTS = (RELEASED / "verdicts.jsonl").read_text("utf-8").splitlines()
 @pytest.mark.parametrize("line", VERDICTS, ids=range(len(VERDICTS)))
 def test_a_stored_verdict_opens_whole_and_fits_the_schema(line):
     stored = json.loads(line)
-    added = {"harms": {}, "sample_rate": None}
+    added = {"harms": {}, "sample_rate": None, "fingerprint": None}
     assert json.loads(Verdict.model_validate_json(line).to_json()) == stored | added
     jsonschema.validate(stored, json.loads((FOLDER / "verdict.schema.json").read_text()))
 

@@ -184,3 +184,38 @@ def test_withheld_text_is_nowhere_in_a_verdict(under):
     [kept] = under("verdicts = { text = false, meta = ['tenant', 'absent'] }").classify([post])
     assert (bare.flagged, bare.text, bare.meta, kept.meta) == (True, None, {}, {"tenant": 7})
     assert b"vermin" not in bare.to_json() + kept.to_json()
+
+
+@pytest.mark.parametrize(
+    ("term", "text", "matches"),
+    [
+        ("idiot*", "Idiot, IDIOTIC, an idiom, nonidiot", ["Idiot", "IDIOTIC"]),
+        ("idiot*", "1d10ts and іdіоtеn", ["1d10ts", "іdіоtеn"]),
+        ("go home*", "go homewards, going home, homes", ["go homewards"]),
+        ("blöd*", "Blödmann, blodig", ["Blödmann"]),
+        ("कमीन*", "कमीनापन कमी", ["कमीनापन"]),
+        ("#rat*", "rats #ratty", ["ratty"]),
+    ],
+)
+def test_a_wildcard_stands_for_the_rest_of_the_last_word(term, text, matches):
+    assert found(text, [term, "rat race", "blö"]) == matches
+
+
+def test_a_wildcard_spares_an_allowed_word():
+    assert found("assist asshat", ["ass*"], allow=["assist"]) == ["asshat"]
+
+
+def test_a_term_of_one_language_counts_where_that_is_declared_or_detected(under):
+    german = "Das ist doch wirklich alles ein großer Mist, was ihr hier heute macht."
+    english = "There was a thick mist over the river when we walked home this morning."
+    posts = [german, {"text": german, "lang": "en"}, english, {"text": english, "lang": "de-AT"}]
+    verdicts = under("terms.languages.de.deny = ['mist*']").classify(posts)
+    assert [each.reason == "deny_term" for each in verdicts] == [True, True, False, True]
+
+
+def test_a_withheld_author_is_not_left_in_meta(under):
+    post = {"text": "vermin", "author": "ann", "profile": "/u/ann", "tenant": 7}
+    [bare] = under("verdicts.author = false").classify([post])
+    [named] = under("verdicts = { author = false, meta = ['tenant'] }").classify([post])
+    assert (bare.text, bare.author, bare.meta) == ("vermin", None, {})
+    assert (named.author, named.meta) == (None, {"tenant": 7})

@@ -121,3 +121,21 @@ def test_a_swapped_classifier_scores_the_next_chunk(classifier):
     for sieve.classifier in classifier, Classifier.load("fast"):
         [output] = sieve.sift(records)["posts.labelled"]
         assert output.verdict().model == sieve.classifier.bundle.id
+
+
+def test_a_verdict_keeps_its_trace_headers_for_as_long_as_they_fit(classifier):
+    trace = [
+        ("traceparent", b"00-" + b"a" * 32 + b"-" + b"b" * 16 + b"-01"),
+        ("tracestate", b"a=1"),
+    ]
+    [verdict] = classifier.classify(["You idiot. " * 2000])
+    output = OutputRecord.of(verdict, [("authorization", b"secret"), *trace])
+    assert output.headers == next(output.shorter_copies()).headers == trace
+    check_fits(OutputRecord.of(verdict, [("tracestate", b"a" * 5000)]))
+
+
+def test_a_tombstone_fits_under_the_key_of_its_shortened_verdict(classifier):
+    [verdict] = classifier.classify([{"id": "😀" * 5000, "text": "You idiot."}])
+    *_, tombstone = OutputRecord.tombstone(verdict.id).shorter_copies()
+    *_, shortest = OutputRecord.of(verdict).shorter_copies()
+    assert (tombstone.key, tombstone.value) == (shortest.key, None)

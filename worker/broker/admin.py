@@ -8,7 +8,8 @@ from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource
 from kafka.errors import KafkaError, TopicAlreadyExistsError
 
-from worker.errors import SettingsError
+from worker.errors import BrokerError, SettingsError
+from worker.policy import Policy
 from worker.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -20,14 +21,15 @@ _REQUEST_LIMIT = "socket.request.max.bytes"
 
 
 def ensure_topics(
-    admin: KafkaAdminClient, topics: Iterable[str], partitions: int, *, compacted: bool = False
+    admin: KafkaAdminClient, topics: Iterable[str], partitions: int, *, cleanup: str | None = None
 ) -> None:
     """Create those of `topics` that are missing, with the broker's default replication.
 
-    A refusal is only logged, since it may be another team's job to create topics.
+    `cleanup` is their `cleanup.policy`. A refusal is only logged, since it may be another team's
+    job to create topics.
     """
     existing = admin.list_topics()
-    configs = {"cleanup.policy": "compact"} if compacted else {}
+    configs = {"cleanup.policy": cleanup} if cleanup else {}
     for topic in (topic for topic in dict.fromkeys(topics) if topic not in existing):
         try:
             admin.create_topics(
@@ -39,6 +41,23 @@ def ensure_topics(
             log.warning("cannot make topic %s (%s); carrying on", topic, type(error).__name__)
         else:
             log.info("made topic %s with %d partition%s", topic, partitions, "s" * (partitions > 1))
+
+
+def ensure_verdict_topics(admin: KafkaAdminClient, settings: Settings, policy: Policy) -> None:
+    """Create the missing topics that get verdicts. Tombstones erase only in a compacted one."""
+    cleanup = "compact,delete" if policy.rules.verdicts.deletions else None
+    topics = [settings.labelled_topic, *policy.topics]
+    ensure_topics(admin, topics, settings.partitions, cleanup=cleanup)
+
+
+def check_writable(admin: KafkaAdminClient, topics: list[str]) -> None:
+    """Raise `BrokerError` if a topic is missing, or the broker says that it may not be written."""
+    for topic in admin.describe_topics(topics):
+        allowed = topic.get("authorized_operations")
+        if topic["error_code"] or (allowed and "WRITE" not in allowed):
+            raise BrokerError(
+                f"cannot write to {topic['name']}: make the topic, and check this user's ACLs"
+            )
 
 
 def topic_id(admin: KafkaAdminClient, topic: str) -> str | None:

@@ -75,7 +75,7 @@ def open_progress(
     """
     with connected(KafkaAdminClient, settings) as admin:
         dead_id = topic_id(admin, settings.dead_topic)
-        ensure_topics(admin, [settings.replay_topic], 1, compacted=True)
+        ensure_topics(admin, [settings.replay_topic], 1, cleanup="compact")
         if topic_id(admin, settings.replay_topic) is None:
             raise BrokerError(
                 f"replay keeps its progress in {settings.replay_topic}, which it cannot make: "

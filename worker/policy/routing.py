@@ -64,11 +64,13 @@ class Policy:
         self._queues = queues_by_topic(rules, settings)
         check_model(rules, model)
         self._by_category = any(category_keys(rules))
-        self._terms = TermLists(rules.terms.allow, rules.terms.deny)
-        self._denies = bool(rules.terms.deny)
+        local = {tag: table.deny for tag, table in rules.terms.languages.items()}
+        self._terms = TermLists(rules.terms.allow, rules.terms.deny, local)
+        self._denies = any([rules.terms.deny, *local.values()])
         self._flagged_harms = rules.harms.flag
         self._audited_below = round(rules.review.audit * 2**64)
-        self.shows_all = rules.verdicts.text and rules.verdicts.meta is None
+        shown = rules.verdicts
+        self.shows_all = shown.text and shown.author and shown.meta is None
         self._route = lru_cache(maxsize=1024)(self._make_route)
         reviews = [settings.review_topic] if rules.review != Review() else []
         self.topics = (settings.flagged_topic, *reviews, *self._queues)
@@ -93,7 +95,7 @@ class Policy:
         by_score = score >= threshold and not excused
         reason: QueueReason
         harm: str | None = None
-        if evidence := self._terms.denied(text) if self._denies and text else ():
+        if evidence := self._terms.denied(text, languages) if self._denies and text else ():
             reason = "deny_term"
         elif by_score:
             reason = "score"
@@ -123,13 +125,14 @@ class Policy:
         """Return the chance that a post like one that was queued for `reason` reaches a queue."""
         return self.rules.review.audit if reason == "audit" else 1.0
 
-    def shown(self, post: Post) -> tuple[str | None, dict[str, Any]]:
-        """Return the text and `meta` that the post's verdict may show."""
-        if self.shows_all:
-            return post.text, post.meta
+    def shown(self, post: Post) -> dict[str, Any]:
+        """Return a verdict's `text`, `author` and `meta`, where `shows_all` is false."""
         wanted = self.rules.verdicts
-        meta = {name: post.meta[name] for name in wanted.meta or () if name in post.meta}
-        return post.text if wanted.text else None, meta
+        return {
+            "text": post.text if wanted.text else None,
+            "author": post.author if wanted.author else None,
+            "meta": {name: post.meta[name] for name in wanted.meta or () if name in post.meta},
+        }
 
     def _make_route(self, languages: tuple[str, ...], category: Category | None) -> _Route:
         threshold = min(

@@ -9,11 +9,12 @@ import tomli_w
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from worker.errors import SettingsError, first_problem
-from worker.policy.spelling import words
+from worker.policy.spelling import WILDCARD, words
 from worker.records import Category, QueueReason, language_tag
 from worker.settings import Topic
 
 FORMAT_VERSION = 1
+_SHORTEST_STEM = 3  # A shorter one, such as `a*`, would flag nearly every post.
 
 FLAGGING: tuple[QueueReason, ...] = ("deny_term", "harm", "score")
 
@@ -28,8 +29,24 @@ def _check_language(tag: str) -> str:
 def _check_term(term: str) -> str:
     if not words(term):
         raise ValueError(f"{term!r} has no word or emoji to match")
-    if term != term.strip("*"):
-        raise ValueError(f"{term!r} has a wildcard, but terms are whole words: list each form")
+    if term.startswith(WILDCARD):
+        raise ValueError(f"{term!r} starts with a wildcard, which may only end a deny term")
+    return term
+
+
+def _check_allowed(term: str) -> str:
+    if term.endswith(WILDCARD):
+        raise ValueError(f"{term!r} has a wildcard, but allowed terms are whole words: list each")
+    return term
+
+
+def _check_denied(term: str) -> str:
+    if (stem := term.removesuffix(WILDCARD)) != term:
+        _, start, end = words(stem)[-1]
+        if end < len(stem) or end - start < _SHORTEST_STEM:
+            raise ValueError(
+                f"{term!r} needs {_SHORTEST_STEM} or more letters right before its one wildcard"
+            )
     return term
 
 
@@ -43,6 +60,8 @@ Language = Annotated[str, AfterValidator(_check_language)]
 Term = Annotated[str, AfterValidator(_check_term)]
 # The order of a list means nothing, so it must not change the policy's id.
 _UNORDERED = AfterValidator(lambda items: sorted(set(items)))
+AllowList = Annotated[list[Annotated[Term, AfterValidator(_check_allowed)]], _UNORDERED]
+DenyList = Annotated[list[Annotated[Term, AfterValidator(_check_denied)]], _UNORDERED]
 
 
 class _Table(BaseModel):
@@ -98,19 +117,30 @@ class Harms(_Table):
     )
 
 
+class LanguageTerms(_Table):
+    """Terms that count only in one language."""
+
+    deny: DenyList = []
+
+
 class Terms(_Table):
     """Words and phrases, matched whole and in any case."""
 
-    allow: Annotated[list[Term], _UNORDERED] = Field([], description="Hidden from the model.")
-    deny: Annotated[list[Term], _UNORDERED] = Field([], description="Flagged at any score.")
+    allow: AllowList = Field([], description="Hidden from the model.")
+    deny: DenyList = Field([], description="Flagged at any score. A last `*` is any ending.")
+    languages: dict[Language, LanguageTerms] = {}
 
 
 class Verdicts(_Table):
-    """What a verdict copies from its post."""
+    """What a verdict copies from its post, and what happens when the post is deleted."""
 
     text: bool = True
+    author: bool = True
     meta: Annotated[list[str], _UNORDERED] | None = Field(
-        None, description="The fields to keep. By default all, or none if `text` is false."
+        None, description="The fields to keep. By default all, or none if anything is withheld."
+    )
+    deletions: bool = Field(
+        False, description="Send a deleted post's id to the verdict topics, as a tombstone."
     )
 
 

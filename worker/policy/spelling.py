@@ -15,6 +15,7 @@ Word = tuple[str, int, int]  # A spelling, and its start and end in the text.
 
 # No more of a word is compared, as Unicode normalisation is quadratic in a run of marks.
 LONGEST_WORD = 200
+WILDCARD = "*"  # At the end of a deny term, it stands for the rest of the word.
 
 _TATWEEL = "\u0640"  # Arabic stretches a word with this character, which has no sound.
 _IGNORED = rf"\p{{Cf}}\p{{Default_Ignorable_Code_Point}}{_TATWEEL}"

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -25,11 +25,12 @@ _FIRST_ALLOWANCE = 256 << 10
 # What says which post it is, and what was decided, gets this many times the post's allowance.
 _PRIORITY = 4
 _HASH_BYTES = 66  # A SHA-256 in hex, as a JSON string.
+_TRACE_HEADERS = "traceparent", "tracestate"  # Those of W3C Trace Context.
 
 
 @dataclass(slots=True)
 class OutputRecord:
-    """A verdict or a dead letter, as bytes. Objects in flight would slow the garbage collector."""
+    """A record to publish, as bytes. Objects in flight would slow the garbage collector."""
 
     key: bytes | None
     value: bytes | None
@@ -37,8 +38,16 @@ class OutputRecord:
     is_verdict: bool = False
 
     @classmethod
-    def of(cls, verdict: Verdict) -> "OutputRecord":
-        return cls(verdict.id.encode(), verdict.to_json(), [], True)
+    def of(
+        cls, verdict: Verdict, headers: Sequence[tuple[str, bytes | None]] = ()
+    ) -> "OutputRecord":
+        """Encode a verdict. Of `headers`, which its post came with, it keeps those of a trace."""
+        trace = [each for each in headers if each[0] in _TRACE_HEADERS] if headers else []
+        return cls(verdict.id.encode(), verdict.to_json(), trace, True)
+
+    @classmethod
+    def tombstone(cls, post_id: str) -> "OutputRecord":
+        return cls(post_id.encode(), None, [])
 
     def verdict(self) -> Verdict:
         return Verdict.model_validate_json(self.value or b"")
@@ -65,7 +74,12 @@ class OutputRecord:
         smallest, allowance = self.size, 2 * _FIRST_ALLOWANCE
         while allowance:
             allowance //= 2
-            copy = _cut_verdict(fields, allowance) if fields else self._cut_letter(allowance)
+            if fields:
+                copy = _cut_verdict(fields, self.headers, allowance)
+            elif self.headers:
+                copy = self._cut_letter(allowance)
+            else:  # A tombstone.
+                copy = self.tombstone(_cut_id((self.key or b"").decode(), allowance))
             if copy.size < smallest:
                 smallest = copy.size
                 yield copy
@@ -77,7 +91,7 @@ class OutputRecord:
         return OutputRecord(key, value, truncated_headers(self.headers, _PRIORITY * allowance))
 
 
-def _cut_verdict(fields: dict[str, Any], allowance: int) -> OutputRecord:
+def _cut_verdict(fields: dict[str, Any], headers: Headers, allowance: int) -> OutputRecord:
     cut: dict[str, Any] = fields | {"truncated": True}
     more = _PRIORITY * allowance
     if text := fields["text"]:
@@ -92,9 +106,14 @@ def _cut_verdict(fields: dict[str, Any], allowance: int) -> OutputRecord:
     for name in "model", "policy":
         if _json_size(fields[name]) > more:
             cut[name] = "@" + fields[name].rpartition("@")[2]
-    if _json_size(fields["id"]) > max(more, _HASH_BYTES):
-        cut["id"] = hashlib.sha256(fields["id"].encode()).hexdigest()
-    return OutputRecord(cut["id"].encode(), to_json(cut), [], True)
+    cut["id"] = _cut_id(fields["id"], allowance)
+    trace = headers if headers_size(headers) <= more else []
+    return OutputRecord(cut["id"].encode(), to_json(cut), trace, True)
+
+
+def _cut_id(post_id: str, allowance: int) -> str:
+    fits = _json_size(post_id) <= max(_PRIORITY * allowance, _HASH_BYTES)
+    return post_id if fits else hashlib.sha256(post_id.encode()).hexdigest()
 
 
 def _those_that_fit(items: Iterable[Item], room: int) -> list[Item]:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from aiokafka import ConsumerRecord
 
@@ -12,7 +12,9 @@ from worker.broker.dead_letters import dead_headers
 from worker.classifier import Classifier
 from worker.errors import BadPostError, ModelError, Reason
 from worker.inputs import InputFormat, Skip
-from worker.records import Post, Source, Verdict
+from worker.inputs.records.formats import source_of
+from worker.policy import Policy
+from worker.records import Post, Verdict
 from worker.settings import Settings
 from worker.stream.outputs import OutputRecord
 
@@ -36,29 +38,37 @@ class Sieve:
         self._totals: Counter[str] = Counter()
         self._recent: Counter[Reason | None] = Counter()
         self._hinted: Reason | None = None
+        self._warned_of_deletions = False
 
     def sift(self, records: Sequence[ConsumerRecord]) -> dict[str, list[OutputRecord]]:
         """Return what to publish, by topic. It blocks, and only one thread may call it at once."""
+        classifier = self.classifier
+        policy = classifier.policy
         with metrics.STAGE.labels("stream", "read").time():
             read = [self._read(record) for record in records]
         with metrics.STAGE.labels("stream", "score").time():
-            verdicts = iter(self._classify([each for each in read if isinstance(each, Post)]))
+            posts = [each for each in read if isinstance(each, Post)]
+            verdicts = iter(_classify(classifier, posts))
         outcomes = [next(verdicts) if isinstance(each, Post) else each for each in read]
         outputs: dict[str, list[OutputRecord]] = defaultdict(list)
         labelled: list[OutputRecord] = []
         with metrics.STAGE.labels("stream", "encode").time():
             for record, outcome in zip(records, outcomes, strict=True):
                 if isinstance(outcome, Verdict):
-                    labelled.append(output := OutputRecord.of(outcome))
+                    labelled.append(output := OutputRecord.of(outcome, record.headers))
                     for topic in outcome.queues:
                         outputs[topic].append(output)
                 elif isinstance(outcome, BadPostError):
-                    headers = dead_headers(list(record.headers), outcome, _source(record))
+                    headers = dead_headers(list(record.headers), outcome, source_of(record))
                     letter = OutputRecord(record.key, record.value, headers)
                     outputs[self._settings.dead_topic].append(letter)
+                elif outcome.is_deletion and (tombstone := self._tombstone(record, policy)):
+                    labelled.append(tombstone)
+                    for topic in policy.topics:
+                        outputs[topic].append(tombstone)
         if labelled:
             outputs[self._settings.labelled_topic] = labelled
-        self._count(outcomes)
+        self._count(outcomes, classifier.bundle.manifest.harm_thresholds)
         return outputs
 
     def summary(self) -> str:
@@ -69,27 +79,36 @@ class Sieve:
 
     def _read(self, record: ConsumerRecord) -> Post | Skip | BadPostError:
         try:
-            return self._format.read(record.value, _source(record))
+            return self._format.read(record.value, source_of(record))
         except BadPostError as error:
             return error.with_traceback(None)
 
-    def _classify(self, posts: list[Post]) -> list[Verdict | BadPostError]:
-        """Score the posts. A model that fails on every post is tried three times in all."""
-        for pause in _MODEL_RETRY_PAUSES:
-            try:
-                return self.classifier.classify_each(posts)
-            except ModelError:
-                log.warning("the model failed; trying again in %g s", pause)
-                time.sleep(pause)
-        return self.classifier.classify_each(posts)
+    def _tombstone(self, record: ConsumerRecord, policy: Policy) -> OutputRecord | None:
+        """Return what passes a deletion on, if the policy asks for that and the post is known."""
+        if not policy.rules.verdicts.deletions:
+            return None
+        if post_id := self._format.deleted_id(record.key, record.value):
+            return OutputRecord.tombstone(post_id)
+        if not self._warned_of_deletions:
+            self._warned_of_deletions = True
+            log.warning(
+                "the deletion at partition %d, offset %d does not give its post's id, so it and "
+                "any like it get no tombstone: send a tombstone with that id as its key",
+                *(record.partition, record.offset),
+            )
+        return None
 
-    def _count(self, outcomes: Sequence[Verdict | Skip | BadPostError]) -> None:
+    def _count(
+        self,
+        outcomes: Sequence[Verdict | Skip | BadPostError],
+        harm_thresholds: Mapping[str, float],
+    ) -> None:
         verdicts = [each for each in outcomes if type(each) is Verdict]
         flagged = sum(verdict.flagged for verdict in verdicts)
         others = outcomes if len(verdicts) < len(outcomes) else ()
         reasons = Counter(each.reason for each in others if isinstance(each, BadPostError))
         skips = Counter(each for each in others if isinstance(each, Skip))
-        metrics.count_batch("stream", verdicts, self.classifier.bundle.manifest.harm_thresholds)
+        metrics.count_batch("stream", verdicts, harm_thresholds)
         metrics.POSTS.labels("stream", "dead").inc(reasons.total())
         metrics.POSTS.labels("stream", "skipped").inc(skips.total())
         counted = Counter(flagged=flagged, passed=len(verdicts) - flagged)
@@ -118,5 +137,12 @@ class Sieve:
             )
 
 
-def _source(record: ConsumerRecord) -> Source:
-    return {"topic": record.topic, "partition": record.partition, "offset": record.offset}
+def _classify(classifier: Classifier, posts: list[Post]) -> list[Verdict | BadPostError]:
+    """Score the posts. A model that fails on every post is tried three times in all."""
+    for pause in _MODEL_RETRY_PAUSES:
+        try:
+            return classifier.classify_each(posts)
+        except ModelError:
+            log.warning("the model failed; trying again in %g s", pause)
+            time.sleep(pause)
+    return classifier.classify_each(posts)

@@ -71,3 +71,7 @@ class FieldPaths:
             raise BadPostError(Reason.NO_TEXT, f"the record has no text at {self._text_paths}")
         copies = {name for name, value in record.items() if value and value == found["text"]}
         return post_fields(record, self._used | copies, **found)
+
+    def id_of(self, record: Any) -> Any:
+        """Return only the post's id, or None. The record need have no text."""
+        return first_filled(*(dig(record, *path) for path in self._paths.get("id", [["id"]])))

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
-from worker.errors import SettingsError
+from worker.errors import BadPostError, SettingsError
 from worker.inputs.records.decoding import decode_json, decode_text
+from worker.inputs.records.deletions import BY_PLATFORM, deleted_row
 from worker.inputs.records.envelopes import connect, debezium, drop_placeholders
 from worker.inputs.records.fields import POST_FIELDS, FieldPaths, Fields, as_object
 from worker.inputs.records.limits import MAX_RECORD_BYTES, record_too_large
@@ -41,6 +42,7 @@ class InputFormat:
     spec: str
     preset: str | None = field(repr=False)
     _steps: tuple[Step, ...] = field(repr=False, compare=False)
+    _paths: FieldPaths = field(repr=False, compare=False)
 
     @classmethod
     def parse(cls, spec: str = POSTS) -> Self:
@@ -53,11 +55,12 @@ class InputFormat:
         except ValueError as error:
             raise SettingsError(f"POSTSIEVE_INPUT={spec!r}: {error}") from None
         steps = [step for name, step in (_ENVELOPES | _PLATFORMS).items() if name == preset]
+        field_paths = FieldPaths(paths)
         if paths:
-            steps.append(FieldPaths(paths))
+            steps.append(field_paths)
         if preset in _ENVELOPES:
             steps.append(drop_placeholders)
-        return cls(spec, preset, tuple(steps))
+        return cls(spec, preset, tuple(steps), field_paths)
 
     def read(self, value: bytes | None, source: Source | None = None) -> Post | Skip:
         """Return the post in a record, or why it needs no verdict. Raises only `BadPostError`."""
@@ -74,6 +77,25 @@ class InputFormat:
                 return result
             fields = result
         return Post.from_fields(fields, source)
+
+    def deleted_id(self, key: bytes | None, value: bytes | None) -> str | None:
+        """Return the id of the post that a tombstone or a deletion is about, if it gives one."""
+        try:
+            if self.preset in _ENVELOPES:
+                found = deleted_row(key, value, self._paths.id_of)
+            elif value is None:
+                found = decode_text(key or b"")
+            else:
+                find = BY_PLATFORM.get(self.preset)
+                found = find(decode_json(value)) if find else None
+            return Post.from_fields({"id": found, "text": ""}).id
+        except BadPostError:
+            return None
+
+
+def source_of(record: Any) -> Source:
+    """Return the place of a record that a Kafka client has fetched."""
+    return {"topic": record.topic, "partition": record.partition, "offset": record.offset}
 
 
 def _parse_paths(parts: list[str]) -> dict[str, str]:

@@ -10,3 +10,7 @@ class Skip(StrEnum):
     DELETION = "deletion"
     UNCHANGED = "unchanged"  # a database update that left the text as it was
     NOT_A_POST = "not_a_post"
+
+    @property
+    def is_deletion(self) -> bool:
+        return self in (Skip.TOMBSTONE, Skip.DELETION)

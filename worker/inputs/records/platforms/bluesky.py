@@ -15,9 +15,7 @@ _DESCRIPTIONS = ("images.*.alt", "items.*.alt", "alt")
 
 def jetstream(event: Fields) -> Fields | Skip:
     """Version 1 has the change under `commit`. Version 2 has one flat object under `payload`."""
-    match event:
-        case {"$type": "message", "payload": dict(payload)}:
-            event = payload
+    event = _unwrapped(event)
     match event:
         case {"kind": "identity" | "account", "did": _} | {"$type": "error"}:
             return Skip.NOT_A_POST
@@ -29,16 +27,32 @@ def jetstream(event: Fields) -> Fields | Skip:
             return Skip.NOT_A_POST
         case {"operation": "delete"}:
             return Skip.DELETION
-    did, key, record = event.get("did"), dig(commit, "rkey"), dig(commit, "record")
+    record = dig(commit, "record")
     return post_fields(
         event,
         omit=("commit", "record", "did"),
         text=join_texts(dig(record, "text"), _descriptions(dig(record, "embed"))),
-        id=f"at://{did}/{_POSTS}/{key}" if isinstance(did, str) and isinstance(key, str) else None,
+        id=_uri(event),
         lang=dig(record, "langs", "0"),
-        author=did,
+        author=event.get("did"),
         created_at=dig(record, "createdAt"),
     )
+
+
+def deleted_uri(event: Fields) -> str | None:
+    return _uri(_unwrapped(event))
+
+
+def _unwrapped(event: Fields) -> Fields:
+    match event:
+        case {"$type": "message", "payload": dict(payload)}:
+            return payload
+    return event
+
+
+def _uri(event: Fields) -> str | None:
+    did, key = event.get("did"), dig(event.get("commit", event), "rkey")
+    return f"at://{did}/{_POSTS}/{key}" if isinstance(did, str) and isinstance(key, str) else None
 
 
 def _descriptions(embed: Any) -> list[str]:
