@@ -125,6 +125,9 @@ class Positions:
             log.warning("%s was deleted and made again, so it is read from its start", self._topic)
         if from_start:
             await consumer.seek_to_beginning(*from_start)
+            # To KEDA, a partition with no committed offset lags by all that it ever held.
+            starts = {tp: Position(await consumer.position(tp), -1) for tp in from_start}
+            await self.commit(consumer, starts)
 
     async def _current_id(self) -> str | None:
         """Return the topic's id, or None while the topic or the broker is away."""
