@@ -18,7 +18,8 @@ services:
       POSTSIEVE_TOKEN: ${POSTSIEVE_TOKEN:-}
     ports: ["127.0.0.1:6066:6066"]
     volumes:
-      - ./policy.toml:/etc/postsieve/policy.toml:ro
+      # The folder, since a mounted file stays as it was when an editor replaces it.
+      - .:/etc/postsieve:ro
       - scratch:/tmp
     depends_on:
       kafka: { condition: service_healthy }

@@ -11,8 +11,8 @@ images:
     newName: registry.example.com/postsieve
     newTag: 0.1.0
 
-# A change to either map renames it, which restarts the workers.
 configMapGenerator:
+  # A change renames this map, which restarts the workers.
   - name: postsieve-settings
     literals:
       # In full, since KEDA connects from its own namespace.
@@ -21,8 +21,10 @@ configMapGenerator:
       - POSTSIEVE_RAW_TOPIC=posts.raw
       - POSTSIEVE_POLICY=/etc/postsieve/policy.toml
       - POSTSIEVE_LOG_FORMAT=json
+  # This one keeps its name, and the running workers load the changed file.
   - name: postsieve-policy
     files: [policy.toml]
+    options: { disableNameSuffixHash: true }
 
 # KEDA watches the lag of the group and topic that the workers are given.
 replacements:

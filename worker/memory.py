@@ -13,3 +13,11 @@ def freeze_gc() -> None:
     gc.set_threshold(50_000)
     # Without this, torch's compiled parts report every frozen object as a leak at exit.
     atexit.register(gc.unfreeze)
+
+
+def collect_frozen() -> None:
+    """Free what was frozen and is no longer in use, such as a model that has been replaced."""
+    if gc.get_freeze_count():
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()

@@ -85,6 +85,9 @@ REGISTRY.register(_SCORES)
 # `stage` is "1" for every post that a cascade scores, "2" for those that it passes on.
 CASCADE = _counter("postsieve_cascade_posts_total", "Posts that a cascade's stage scored.", "stage")
 CACHE = _counter("postsieve_cache_lookups_total", "Vectors looked for in Redis.", "result")
+# `result` is applied or refused.
+RELOADS = _counter("postsieve_reloads_total", "Changes of the policy or the model.", "result")
+RELOAD_FAILING = _gauge("postsieve_reload_failing", "1 while the files on disk are refused.")
 REQUESTS = _counter("postsieve_http_requests_total", "HTTP requests answered.", "route", "status")
 LATENCY = _histogram("postsieve_http_request_seconds", "Time to a 200.", _SECONDS, "route")
 
@@ -93,6 +96,8 @@ for _labels in *product(_WAYS, ["flagged", "passed"]), ("stream", "dead"), ("str
     POSTS.labels(*_labels)
 for _reason in Reason:
     DEAD_LETTERS.labels(_reason.value)
+for _result in "applied", "refused":
+    RELOADS.labels(_result)
 
 
 def declare_harms(names: Sequence[str]) -> None:

@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: A worker keeps restarting. The last line of its log names the cause.
 
+      - alert: PostsieveReloadFailing
+        expr: postsieve_reload_failing == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: A changed policy or model was refused, and a restart may fail. The log names the cause.
+
       - alert: PostsieveFallingBehind
         expr: >-
           sum by (job) (postsieve_lag_records)

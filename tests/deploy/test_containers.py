@@ -48,9 +48,15 @@ def test_the_settings_load_and_name_the_port_and_policy_that_are_provided(monkey
     settings, [container] = Settings.load(), POD["containers"]
     assert settings.web_port == container["ports"][0]["containerPort"]
     assert COMPOSE["worker"]["ports"][0].endswith(f":{settings.web_port}")
-    assert f"./{settings.policy.name}:{settings.policy}:ro" in COMPOSE["worker"]["volumes"]
+    assert f".:{settings.policy.parent}:ro" in COMPOSE["worker"]["volumes"]
     assert str(settings.policy.parent) == container["volumeMounts"][0]["mountPath"]
     assert read_rules(DEPLOY / settings.policy.name).review.audit
+
+
+def test_a_changed_policy_reaches_running_pods():
+    """A renamed map would restart them, and a file that is mounted by `subPath` never changes."""
+    assert KUSTOMIZATION["configMapGenerator"][1]["options"] == {"disableNameSuffixHash": True}
+    assert "subPath" not in POD["containers"][0]["volumeMounts"][0]
 
 
 def test_no_image_runs_as_root_and_compose_publishes_only_on_loopback():

@@ -27,6 +27,7 @@ HEALTHY = {
     "postsieve_info{}": "1x324",
     "process_start_time_seconds{}": "1x324",
     "postsieve_stalled_seconds{}": "1x324",
+    "postsieve_reload_failing{}": "0x324",
     "postsieve_lag_records{}": "500x324",
     FLAGGED: "0+200x324",
     PASSED: "0+9800x324",
@@ -39,6 +40,7 @@ TROUBLES = {
     "PostsieveDown": {"postsieve_info{}": "1x300"},
     "PostsieveStalled": {"postsieve_stalled_seconds{}": "0x320 45x3"},
     "PostsieveRestarting": {"process_start_time_seconds{}": "1x300 2+1x23"},
+    "PostsieveReloadFailing": {"postsieve_reload_failing{}": "0x320 1x3"},
     "PostsieveFallingBehind": {"postsieve_lag_records{}": "0+100x324"},
     "PostsieveIdle": {
         FLAGGED: "0x324",

@@ -22,12 +22,12 @@ from worker.settings import DEFAULT_WEB_PORT, Settings
 @policy_option
 def serve(host: str | None, port: int | None, model: str | None, policy: Path | None) -> None:
     """Serve HTTP and the live page with no broker, until Ctrl-C."""
-    from worker.classifier import Classifier
+    from worker.reloading import Reloader
     from worker.web.guard import is_loopback
     from worker.web.server import Server, listen
     from worker.web.service import Service
 
-    settings = Settings.load(web_host=host, web_port=port)
+    settings = Settings.load(web_host=host, web_port=port, model=model, policy=policy)
     if settings.web_port is None:  # With no stream to keep going, a taken port is an error.
         settings = settings.model_copy(update={"web_port": DEFAULT_WEB_PORT})
     if not (settings.token or is_loopback(settings.web_host)):
@@ -38,10 +38,11 @@ def serve(host: str | None, port: int | None, model: str | None, policy: Path | 
     server = Server(service, listen(settings))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        classifier = Classifier.load(model, policy=policy, settings=settings)
-        classifier.check()
+        reloader = Reloader(settings)
         freeze_gc()
-        service.score_with(classifier)
+        service.score_with(reloader.classifier)
+        service.reload_problem = lambda: reloader.problem
+        reloader.watch(service.score_with)
         server.announce()
         threading.Event().wait()
     for number in signal.SIGINT, signal.SIGTERM:  # A second one does not wait for a stuck model.

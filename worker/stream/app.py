@@ -13,12 +13,19 @@ from faust.cli.worker import worker as worker_command
 from kafka import KafkaAdminClient
 
 from worker import metrics
-from worker.broker.admin import check_group, ensure_topics, request_capacity
-from worker.broker.connection import connect, explaining_errors
+from worker.broker.admin import (
+    check_group,
+    check_writable,
+    ensure_topics,
+    ensure_verdict_topics,
+    request_capacity,
+)
+from worker.broker.connection import connect, connected, explaining_errors
 from worker.classifier import Classifier
 from worker.errors import BrokerError, exiting_on_error
 from worker.memory import freeze_gc
 from worker.records import Decision
+from worker.reloading import Reloader
 from worker.settings import Settings
 from worker.stream.consumer import FAUST_LOG, ChunkedApp, ChunkSchema
 from worker.stream.ledger import Chunk
@@ -80,19 +87,32 @@ class App(ChunkedApp):
         self._service = Service(settings, self)
         if options["with_web"]:  # Before the model, so that probes get an answer meanwhile.
             self._server = Server(self._service, listen(settings))
-        classifier = Classifier.load(settings=self.settings)
-        self.sieve = Sieve(self.settings, classifier)
-        classifier.check()
-        self._service.score_with(classifier)
+        reloader = Reloader(self.settings)
+        self.sieve = Sieve(self.settings, reloader.classifier)
+        self._service.score_with(reloader.classifier)
+        self._service.reload_problem = lambda: reloader.problem
         self.admin = connect(KafkaAdminClient, settings)
         with explaining_errors(settings):
             check_group(self.admin, settings)
-            topics = [*settings.topics, *classifier.policy.topics]
-            ensure_topics(self.admin, topics, settings.partitions)
+            ensure_verdict_topics(self.admin, settings, reloader.classifier.policy)
+            ensure_topics(self.admin, settings.topics, settings.partitions)
             self._request_capacity = request_capacity(self.admin, settings)
         if self._server:
             self._server.announce()
         freeze_gc()
+        reloader.watch(self._swap)
+
+    def _swap(self, classifier: Classifier) -> None:
+        """Score with `classifier` from the next chunk on. It blocks while new topics are made.
+
+        Raises `BrokerError` if a new queue cannot be written to, as that would stop the worker.
+        """
+        if added := set(classifier.policy.topics) - set(self.sieve.classifier.policy.topics):
+            with connected(KafkaAdminClient, self.settings) as admin:
+                ensure_verdict_topics(admin, self.settings, classifier.policy)
+                check_writable(admin, sorted(added))
+        self.sieve.classifier = classifier
+        self._service.score_with(classifier)
 
     async def on_start(self) -> None:
         await super().on_start()
@@ -148,7 +168,8 @@ class App(ChunkedApp):
             for topic, own in outputs.items():
                 metrics.PUBLISHED.labels(topic).inc(len(own))
             flags = outputs.get(self.settings.flagged_topic, ())
-            self._service.activity.note([flag.verdict() for flag in flags[-FLAGS_KEPT:]])
+            latest = [flag.verdict() for flag in flags[-FLAGS_KEPT:] if flag.is_verdict]
+            self._service.activity.note(latest)
 
     async def _log_summary(self, *_: Any) -> None:
         log.info("so far: %s", self.sieve.summary())

@@ -129,12 +129,13 @@ class Batcher:
         self._retrying = None
 
     def _score(self, jobs: list[_Job]) -> list[list[Verdict | BadPostError]]:
+        classifier = self.classifier  # A reload may replace it meanwhile.
         with metrics.STAGE.labels("http", "score").time():
-            outcomes = iter(self.classifier.classify_each([p for job in jobs for p in job.posts]))
+            outcomes = iter(classifier.classify_each([p for job in jobs for p in job.posts]))
         answers = [list(islice(outcomes, len(job.posts))) for job in jobs]
         counted = (o for job, own in zip(jobs, answers, strict=True) for o in own[: job.counted])
         verdicts = [outcome for outcome in counted if isinstance(outcome, Verdict)]
-        metrics.count_batch("http", verdicts, self.classifier.bundle.manifest.harm_thresholds)
+        metrics.count_batch("http", verdicts, classifier.bundle.manifest.harm_thresholds)
         return answers
 
 

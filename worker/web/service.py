@@ -1,5 +1,6 @@
 """`Service` holds what the routes serve: the loaded model and, in a worker, the stream's state."""
 
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Protocol
 
@@ -39,17 +40,24 @@ class Service:
         self.admission = Admission()
         # None under `postsieve serve`, which has no broker.
         self.publish_decision = stream.publish_decision if stream else None
+        self.reload_problem: Callable[[], str | None] = lambda: None
         self._stream = stream
         self._stopping = False
         self._batcher: Batcher | None = None
         self._about: dict[str, str] = {}
 
     def score_with(self, classifier: Classifier) -> None:
-        """Start answering requests with `classifier`, which must already be loaded."""
-        self._about = {"model": classifier.bundle.id, "policy": classifier.policy.id}
-        metrics.INFO.labels(version=version("postsieve"), **self._about).set(1)
+        """Start answering requests with `classifier`, which must already be loaded.
+
+        Any thread may call it again with another. The batch in hand is finished with the old one.
+        """
+        old, new = self._about, {"model": classifier.bundle.id, "policy": classifier.policy.id}
+        metrics.INFO.labels(version("postsieve"), *new.values()).set(1)
+        if old and old != new:
+            metrics.INFO.remove(version("postsieve"), *old.values())
         metrics.declare_harms(classifier.bundle.manifest.harms)
-        self._batcher = Batcher(classifier, self.settings.batch_size)
+        self._batcher = self._batcher or Batcher(classifier, self.settings.batch_size)
+        self._batcher.classifier, self._about = classifier, new
 
     async def drain(self) -> None:
         """Take no more requests to score, and wait until those in hand are answered."""
@@ -95,5 +103,6 @@ class Service:
             "topic": self.settings.raw_topic if self._stream else None,
             "problem": self.why_not_ready(),
             "broker_problem": self.why_broker_is_silent(),
+            "reload_problem": self.reload_problem(),
             **self.activity.snapshot(),
         }
