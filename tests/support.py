@@ -148,7 +148,7 @@ class Pipeline(ExitStack):
         limits = {"message.max.bytes": 100 << 20, "enable.idempotence": True}
         return Producer(self._client | limits | options)
 
-    def send(self, records, *, producer=None, **options):
+    def send(self, records, *, producer=None, topic=None, **options):
         """Each record is bytes, None or something to write as JSON."""
         producer, failures = producer or self.producer(), []
         for record in records:
@@ -156,7 +156,7 @@ class Pipeline(ExitStack):
             while len(producer) > 50_000:
                 producer.poll(0.01)
             producer.produce(
-                self.settings.raw_topic,
+                topic or self.settings.raw_topic,
                 value,
                 on_delivery=lambda error, _: error and failures.append(error),
                 **options,

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from worker.cli import classify, compare, evaluate, kafka, local, models, serve, tune
+from worker.cli import classify, compare, evaluate, feedback, kafka, local, models, serve, tune
 from worker.errors import exiting_on_error
 
 
@@ -25,6 +25,8 @@ class _Commands(click.Group):
         kafka.send,
         kafka.tail,
         kafka.replay,
+        feedback.decisions,
+        feedback.rescore,
         local.demo,
         local.dev,
         serve.serve,
