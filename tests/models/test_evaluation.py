@@ -18,14 +18,23 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.attributes, self.texts = [], [], []
+        self.posts, self._in_post = [], False
         self.feed(path.read_text())
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
         self.attributes += attributes
+        if ("dir", "auto") in attributes:
+            self.posts.append("")
+            self._in_post = True
+
+    def handle_endtag(self, tag):
+        self._in_post &= tag != "p"
 
     def handle_data(self, data):
         self.texts.append(data)
+        if self._in_post:
+            self.posts[-1] += data
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +127,8 @@ def test_the_report_neither_runs_posts_nor_loads_anything(evaluate, noisy, tmp_p
     wrong = {"id": "<blink>", "text": markup, "label": "NOT"}
     toy.succeeded(evaluate([*noisy[1::3], wrong], "--report", tmp_path / "report.html"))
     page = Page(tmp_path / "report.html")
-    assert {markup, "<blink>", "Calibration", "Precision and recall of HOF"} <= set(page.texts)
+    assert {"<blink>", "Calibration", "Precision and recall of HOF"} <= set(page.texts)
+    assert markup in page.posts
     assert not {"script", "img", "link", "blink"} & set(page.tags)
     links = [value for name, value in page.attributes if name.endswith(("href", "src"))]
     assert all(link.startswith("#") for link in links)
@@ -128,9 +138,7 @@ def test_the_worst_errors_are_not_crowded_out(evaluate, bundle, tmp_path):
     rows = [row | {"label": "NOT"} for row in toy.posts(100)]
     toy.succeeded(evaluate(rows, "--report", tmp_path / "report.html"))
     ranked = sorted(Classifier.load(bundle("linear")).classify(rows), key=lambda v: -v.score)
-    texts = {row["text"] for row in rows}
-    quoted = [text for text in Page(tmp_path / "report.html").texts if text in texts]
-    assert quoted == [verdict.text for verdict in ranked[:20]]
+    assert Page(tmp_path / "report.html").posts == [verdict.text for verdict in ranked[:20]]
 
 
 @pytest.mark.parametrize("name", ["no/folder.html", ".", "posts.jsonl"])

@@ -18,11 +18,11 @@ def test_the_reports_give_the_thresholds_that_applied(model, policy_file, tmp_pa
         "thresholds = { default = 0.99, languages.de = 0.01 }\nverdicts.text = false"
     )
     text = toy.succeeded(toy.run("evaluate", file, "--report", page, model=model, policy=policy))
-    for report in text.stdout, re.sub(r"<[^>]*>", " ", page.read_text()):
+    for report in text.stdout, re.sub(r"<[^>]*>|\n", " ", page.read_text()):
         found = re.findall(r"(\w+) +A +\d+ +([\d.]+(?: to [\d.]+)?)", report)
         assert found == [("all", "0.01 to 0.99"), ("de", "0.01"), ("en", "0.99")]
         assert "The policy is policy@" in report
-        assert not re.search(r"threshold \d", report)
+    assert not re.search(r"threshold \d", text.stdout)
     assert "The policy withholds the text." in page.read_text()
 
 
@@ -82,7 +82,8 @@ def test_a_verdicts_own_answers_are_never_the_truth(harms_model, policy_file, tm
     rows = csv.DictReader(lines) if output == "csv" else map(json.loads, lines)
     overruled = [row | {"decision": {"HOF": "NOT", "NOT": "HOF"}[row["label"]]} for row in rows]
     decided = toy.write(tmp_path / "decided.jsonl", overruled)
-    found = json.loads(toy.succeeded(run("evaluate", decided, "--json")).stdout)
+    found = json.loads(toy.succeeded(run("evaluate", decided, "--json", "--random-sample")).stdout)
     assert {each["macro_f1"] for each in found["results"] if each["task"] == "A"} == {0}
     assert found["harms"] == []
-    assert "at most" in toy.refusal(run("tune", decided, "--precision=80%"))
+    said = toy.refusal(run("tune", decided, "--precision=80%", "--random-sample"))
+    assert "more labels are unlikely to help" in said

@@ -1,3 +1,4 @@
+import math
 import re
 import tomllib
 
@@ -9,8 +10,10 @@ from tests.models import toy
 from tests.policy.samples import harmful_posts, mixed_posts, predicted
 from worker import Classifier
 from worker.errors import FileError
-from worker.evaluation.forecast import SampledPost, share_interval
-from worker.evaluation.tuning import Budget, tuned
+from worker.evaluation.goals import Budget, Precision
+from worker.evaluation.intervals import NO, YES, Count, share_of
+from worker.evaluation.scoring import SampledPost
+from worker.evaluation.tuning import tuned
 
 SAMPLE, OTHERS = mixed_posts(2000, seed=1), mixed_posts(4000, seed=2)
 
@@ -143,7 +146,7 @@ def test_an_ambiguous_share_is_not_guessed(tune, share):
 def test_equal_scores_never_break_the_budget(policy):
     def threshold(top):
         scores = [top] * 30 + [0.2] * 70
-        sample = [SampledPost("", predicted(score), None) for score in scores]
+        sample = [SampledPost("", predicted(score)) for score in scores]
         return tuned(policy(""), sample, Budget(0.2), by_language=False)[0].rules.thresholds.default
 
     assert threshold(0.9) == 0.900001
@@ -151,10 +154,36 @@ def test_equal_scores_never_break_the_budget(policy):
         threshold(1)
 
 
-def test_the_interval_is_wilsons():
+def test_with_equal_weights_the_interval_is_wilsons():
     for count, total in (0, 50), (20, 1000), (50, 50):
         wanted = binomtest(count, total).proportion_ci(method="wilson")
-        assert share_interval(count, total) == pytest.approx(tuple(wanted), abs=1e-5)
+        part, rest = (
+            Count.by_row(np.full(total, 20.0), [YES] * n + [NO] * (total - n)).among(slice(None))
+            for n in (count, total - count)
+        )
+        assert share_of(part, rest) == pytest.approx((count / total, *wanted), abs=1e-5)
+
+
+def test_a_precision_that_is_not_assured_gets_an_estimate_and_the_labels_that_it_needs(tune, under):
+    rows = SAMPLE[:150]
+    said = toy.refusal(tune("--precision=90%", rows=rows))
+    pattern = r"best estimate is ([\d.]+)% .* threshold of ([\d.]+)\. .* about ([\d,]+) more"
+    estimate, threshold, more = re.search(pattern, said).groups()
+    flagged = flags(under(f"thresholds.default = {threshold}"), rows)
+    precision = np.array([row["label"] == "HOF" for row in rows])[flagged].mean()
+    assert precision == pytest.approx(float(estimate) / 100, abs=0.0006)
+    assert precision >= 0.9
+    times = 1 + int(more.replace(",", "")) / len(rows)
+    toy.succeeded(tune("--precision=90%", rows=rows * math.ceil(1.05 * times)))
+
+
+def test_the_labels_that_are_asked_for_are_just_enough():
+    posts = [SampledPost("", predicted(0.8), truth) for truth in [YES] * 19 + [NO]]
+    with pytest.raises(FileError, match=r"estimate is 95.0%.* about 120 more"):
+        Precision(0.9).choose(np.full(20, 0.8), posts)
+    assert Precision(0.9).choose(np.full(140, 0.8), posts * 7) == 0.8
+    with pytest.raises(FileError):
+        Precision(0.9).choose(np.full(120, 0.8), posts * 6)
 
 
 def test_a_policy_that_was_tuned_for_another_model_warns(tune, model, policy_file):

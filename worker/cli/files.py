@@ -28,6 +28,9 @@ model_option = click.option(
 policy_option = click.option(
     "--policy", type=click.Path(path_type=Path), help="A policy file [POSTSIEVE_POLICY]."
 )
+per_day_option = click.option(
+    "--per-day", type=click.IntRange(1), metavar="N", help="Your posts a day, for daily figures."
+)
 _file_options = (
     click.option(
         "--format",

@@ -1,8 +1,10 @@
 """`postsieve tune`: write the policy that meets a budget or a precision."""
 
 import re
-from collections.abc import Iterator, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,17 +16,18 @@ from worker.cli.files import (
     check_writable,
     identified,
     model_option,
+    per_day_option,
     policy_option,
     reads_files,
     writing,
 )
 from worker.errors import FileError, SettingsError, printable
-from worker.inputs import ReadOptions, read_examples
+from worker.inputs import Example, ReadOptions, read_examples, with_decision
 from worker.records import Post
 from worker.settings import Settings
 
 if TYPE_CHECKING:
-    from worker.evaluation.forecast import Estimate, Forecast
+    from worker.evaluation.forecast import Forecast
 
 # A comma only between thousands: to a German, 0,5% is a half.
 _NUMBER = r"([1-9]\d{0,2}(?:,\d{3})+|\d*\.?\d+)"
@@ -52,7 +55,7 @@ class _Share(click.ParamType):
 @click.option("--precision", type=_Share(), help="How many flags must be right; needs labels.")
 @click.option("--by-language", is_flag=True, help="Meet the goal in each language.")
 @click.option("--for-harm", metavar="NAME", help="Tune the threshold that flags this harm.")
-@click.option("--per-day", type=click.IntRange(1), metavar="N", help="Your posts a day.")
+@per_day_option
 @click.option("--out", type=click.Path(path_type=Path), help="[default: standard output]")
 @model_option
 @policy_option
@@ -70,23 +73,25 @@ def tune(
     settings: Settings,
     options: ReadOptions,
 ) -> None:
-    """Write the policy that meets a goal on a random sample of your posts.
+    """Write the policy that meets a goal on a random sample of posts, or on reviewed verdicts.
 
     The rules of the current policy are kept, but for the threshold that is tuned.
     """
     from worker.classifier import Classifier
     from worker.evaluation.forecast import forecast
-    from worker.evaluation.tuning import Budget, Precision, score_sample, tuned, tuned_for_harm
+    from worker.evaluation.goals import Budget, Goal, Precision
+    from worker.evaluation.scoring import score_sample
+    from worker.evaluation.tuning import tuned, tuned_for_harm
+    from worker.evaluation.wording import caveats
     from worker.policy.rules import as_toml
 
-    goal: Budget | Precision
+    goal: Goal
     unreadable = Unreadable()
     if budget and not precision:
         goal, per_day = Budget(budget[0]), per_day or budget[1]
-        batches = unreadable.posts_in(files, options, settings.batch_size)
-        posts: Iterator[tuple[Post, bool | None]] = ((p, None) for each in batches for p in each)
+        examples = _counted(unreadable.posts_in(files, options, settings.batch_size), options)
     elif precision and not budget:
-        goal, posts = Precision(precision[0]), _labelled(files, options, for_harm)
+        goal, examples = Precision(precision[0]), _labelled(files, options, for_harm)
     else:
         raise click.UsageError("give one goal: --budget 2%, or --precision 90%")
     if for_harm and by_language:
@@ -102,19 +107,27 @@ def tune(
         raise SettingsError(
             f"--for-harm: the model has no harm '{for_harm}'; it has {', '.join(harms) or 'none'}"
         )
-    sample = score_sample(classifier, posts)
+    posts, sample = score_sample(classifier, examples, for_harm if precision else None)
+    if sample.from_queues and not posts:
+        raise FileError(
+            "every labelled row is a user's report or has no sample_rate, so none is a sample: "
+            "add reviewed verdicts or, if the rows were picked at random, give --random-sample"
+        )
     unmet: list[str] = []
     if for_harm:
-        found = tuned_for_harm(classifier.policy, sample, goal, for_harm)
+        found = tuned_for_harm(classifier.policy, posts, goal, for_harm)
         chosen = f"It flags {for_harm} from {found.rules.harms.flag[for_harm]}."
     else:
-        found, unmet = tuned(classifier.policy, sample, goal, by_language=by_language)
+        found, unmet = tuned(classifier.policy, posts, goal, by_language=by_language)
         chosen = f"Its default threshold is {found.rules.thresholds.default}."
     rules = found.rules.model_copy(update={"tuned_for": classifier.bundle.id})
-    expected = forecast(found, sample, for_harm)
+    per_weight = sample.per_weight(per_day)
+    expected = forecast(found, posts, per_weight, for_harm)
     aim = printable(f"{goal} for {for_harm}" if for_harm else str(goal))
-    notes = [f"Tuned for {aim} on {len(sample):,} posts. Expected, with 95% intervals:"]
-    notes += _described(expected, per_day)
+    notes = [f"Tuned for {aim} on {expected.figures.posts:,} posts. Expected, with 95% intervals:"]
+    daily = per_weight * sample.weights.sum() if per_weight else None
+    notes += _described(expected, daily, labelled=bool(precision))
+    notes += (line for said in caveats(sample) for line in textwrap.wrap(said, 98))
     if unmet:
         notes.append(f"The goal cannot be met, or measured, in {', '.join(unmet)} alone.")
     text = as_toml(rules, notes, named=base is not None and rules.name != base.stem)
@@ -128,16 +141,20 @@ def tune(
     unreadable.exit_if_any()
 
 
-def _labelled(
-    files: Sequence[Path], options: ReadOptions, harm: str | None
-) -> Iterator[tuple[Post, bool | None]]:
-    """Yield the posts that are known to be HOF or NOT or, with `harm`, to have or lack it."""
+def _counted(batches: Iterable[list[Post]], options: ReadOptions) -> Iterator[Example]:
+    """Yield each post as if it were labelled, since a budget counts posts whatever they are."""
+    for batch in batches:
+        yield from (replace(with_decision(post, options), hof_share=0) for post in batch)
+
+
+def _labelled(files: Sequence[Path], options: ReadOptions, harm: str | None) -> Iterator[Example]:
+    """Yield every row. Raises `FileError` for a file with no label or, with `harm`, none of it."""
     for file in files:
         found = False
         for number, each in enumerate(read_examples(None if str(file) == "-" else file, options)):
-            if (share := each.harms.get(harm) if harm else each.hof_share) is not None:
-                found = True
-                yield identified(each.post, str(file), number), share >= 0.5
+            found |= each.share_of(harm) is not None
+            identified(each.post, str(file), number)
+            yield each
         if not found:
             lack = f"labels for {harm}: give --harm" if harm else "labels: give --label-column"
             raise FileError(f"{file} has no {lack}, or tune for a --budget")
@@ -160,14 +177,20 @@ def _check_nothing_is_lost(out: Path, base: Path | None) -> None:
     )
 
 
-def _described(expected: "Forecast", per_day: float | None) -> Iterator[str]:
-    def ranged(estimate: "Estimate", scale: float, form: str, unit: str) -> str:
-        middle, low, high = (format(scale * each, form) for each in estimate)
-        return f"{middle}{unit} ({low} to {high})"
+def _described(expected: "Forecast", per_day: float | None, *, labelled: bool) -> Iterator[str]:
+    from worker.evaluation.wording import percent, ranged
 
-    width = max(map(len, [*expected.queues, *expected.quality]))
-    for name, estimate in expected.queues.items():
-        daily = f", {ranged(estimate, per_day, ',.0f', ' a day')}" if per_day else ""
-        yield f"  {name:{width}}  {ranged(estimate, 100, '.3g', '% of posts')}{daily}"
-    for name, estimate in expected.quality.items():
-        yield f"  {name:{width}}  {ranged(estimate, 100, '.1f', '%')}"
+    lines, figures = {}, expected.figures
+    for name, share in expected.queues.items():
+        daily = f", {ranged(share.times(per_day), unit=' a day')}" if per_day else ""
+        lines[name] = percent(share, ".3g", "% of posts") + daily
+    if not expected.queues and figures.flagged_per_day:
+        lines["flagged"] = ranged(figures.flagged_per_day, unit=" a day")
+    if labelled:
+        quality = {"precision": figures.precision, "recall": figures.recall}
+        lines |= {name: percent(share) for name, share in quality.items() if share}
+        if figures.missed_per_day:
+            lines["missed"] = ranged(figures.missed_per_day, unit=" a day")
+    width = max(map(len, lines))
+    for name, said in lines.items():
+        yield f"  {name:{width}}  {said}"

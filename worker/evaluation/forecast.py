@@ -1,55 +1,40 @@
 """Forecast what a policy would do to a stream, from a scored sample, with 95% intervals."""
 
-from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from worker.evaluation.intervals import share_interval
-from worker.policy import Policy, Prediction
+import numpy as np
 
-
-class SampledPost(NamedTuple):
-    """A post of the sample. To save memory, its text is kept only if it has a deny term."""
-
-    denied_text: str
-    prediction: Prediction
-    truth: bool | None  # Whether it is HOF or, when a harm is tuned, has that harm.
-
-
-class Estimate(NamedTuple):
-    """A share, and its 95% interval."""
-
-    share: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, count: int, total: int) -> Self:
-        low, high = share_interval(count, total)
-        return cls(count / max(total, 1), float(low), float(high))
+from worker.evaluation.figures import Figures, figures
+from worker.evaluation.intervals import NO, YES, Count, Estimate, share_of
+from worker.evaluation.scoring import SampledPost, seen_from, weights_of
+from worker.policy import Policy
 
 
 class Forecast(NamedTuple):
-    """The share of all posts in each queue and, from labels, the flags' precision and recall."""
+    """The share of all posts in each queue, if the sample shows it, and the flags' quality."""
 
     queues: dict[str, Estimate]
-    quality: dict[str, Estimate]
+    figures: Figures
 
 
-def forecast(policy: Policy, sample: Sequence[SampledPost], harm: str | None = None) -> Forecast:
-    """Run the policy over the sample. With `harm`, the quality is that of its `harms.flag`."""
-    queued: Counter[str] = Counter()
-    cells: Counter[tuple[bool | None, bool]] = Counter()
-    for text, prediction, truth in sample:
-        decision = policy.decide(text, prediction)
-        queued.update(decision.queues)
-        if harm:
-            cells[truth, prediction.harms[harm] >= policy.rules.harms.flag[harm]] += 1
-        else:
-            cells[truth, decision.label == "HOF"] += 1
-    hits = cells[True, True]
-    totals = {"precision": hits + cells[False, True], "recall": hits + cells[True, False]}
-    return Forecast(
-        {topic: Estimate.of(queued[topic], len(sample)) for topic in policy.topics},
-        {name: Estimate.of(hits, total) for name, total in totals.items() if total},
-    )
+def forecast(
+    policy: Policy, posts: Sequence[SampledPost], per_weight: float | None, harm: str | None = None
+) -> Forecast:
+    """Run the policy over the sample. With `harm`, the figures are those of its `harms.flag`."""
+    # The audit picks posts by id, and may have picked the sample's. So it is taken as a chance.
+    review = policy.rules.review
+    auditing = policy.with_rules(review=review.model_copy(update={"audit": 1}))
+    decisions = [auditing.decide(post.denied_text, post.prediction) for post in posts]
+    chances = np.array([review.audit if each.reason == "audit" else 1 for each in decisions])
+    weights = weights_of(posts)
+    queues = {}
+    for topic in () if seen_from(posts) else policy.topics:
+        sent = chances * [topic in each.queues for each in decisions]
+        inside, outside = (Count.by_row(weights, np.outer(each, YES)) for each in (sent, 1 - sent))
+        queues[topic] = share_of(inside.among(sent > 0), outside.among(sent < 1)) or NO
+    if harm:
+        flagged = [post.prediction.harms[harm] >= policy.rules.harms.flag[harm] for post in posts]
+    else:
+        flagged = [each.label == "HOF" for each in decisions]
+    return Forecast(queues, figures("all", posts, np.array(flagged, bool), per_weight))

@@ -7,8 +7,7 @@ from pydantic import BaseModel, Field
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from worker.evaluation.metrics import calibration_error
-from worker.inputs import Example
-from worker.records import Verdict
+from worker.evaluation.quality import Judged
 
 
 class HarmResult(BaseModel):
@@ -24,33 +23,35 @@ class HarmResult(BaseModel):
     f1: float | None
     auc: float | None
     average_precision: float | None
-    calibration_error: float
+    calibration_error: float | None
 
 
 def measure_harm(
-    lang: str, harm: str, threshold: float, judged: Sequence[tuple[Example, Verdict]]
-) -> HarmResult | None:
-    """Return the result, or None if the harm is known in none of the examples.
+    lang: str, harm: str, threshold: float, known: Sequence[Judged], is_whole: bool
+) -> HarmResult:
+    """Measure a harm, which is truly present if at least half of the labellers said so.
 
-    A harm is truly present if at least half of the labellers said so.
+    Unless the examples stand for the whole stream, only precision can be known.
     """
-    if not (known := [pair for pair in judged if harm in pair[0].harms]):
-        return None
-    truth = np.array([example.harms[harm] >= 0.5 for example, _ in known])
-    scores = np.array([verdict.harms[harm] for _, verdict in known])
+    truth = np.array([each.example.harms[harm] >= 0.5 for each in known])
+    scores, weights = np.array([(each.verdict.harms[harm], each.weight) for each in known]).T
     called = scores >= threshold
-    present, calls, hits = (int(each.sum()) for each in (truth, called, truth & called))
-    has_both = 0 < present < len(known)
+    present, calls, hits = (float(weights @ each) for each in (truth, called, truth & called))
+    can_rank = is_whole and 0 < truth.mean() < 1
+    auc, average_precision = (
+        measure(truth, scores, sample_weight=weights) if can_rank else None
+        for measure in (roc_auc_score, average_precision_score)
+    )
     return HarmResult(
         lang=lang,
         harm=harm,
         posts=len(known),
-        present=present,
+        present=int(truth.sum()),
         threshold=threshold,
         precision=hits / calls if calls else None,
-        recall=hits / present if present else None,
-        f1=2 * hits / (calls + present) if present else None,
-        auc=roc_auc_score(truth, scores) if has_both else None,
-        average_precision=average_precision_score(truth, scores) if has_both else None,
-        calibration_error=calibration_error(scores, truth),
+        recall=hits / present if is_whole and present else None,
+        f1=2 * hits / (calls + present) if is_whole and present else None,
+        auc=auc,
+        average_precision=average_precision,
+        calibration_error=calibration_error(scores, truth, weights) if is_whole else None,
     )

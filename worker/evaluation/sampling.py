@@ -9,15 +9,17 @@ For example, a band of a 5% audit has 30 posts, of which 10 were decided. Each o
 of 20, and the share of them that is abusive is bounded by the decided posts on either side.
 """
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.evaluation.intervals import Estimate, Floats, share_interval
+from worker.evaluation.intervals import NO, YES, Estimate, Floats, share_interval
 from worker.inputs import Example, Sampling
 
 _MOST_BANDS = 20
@@ -25,6 +27,7 @@ _MOST_BANDS = 20
 # impossible that moderators who pick at random leave it with none.
 _FEWEST_DECIDED = 10
 _NO_ACCIDENT = 0.001  # A gap in the decisions that is less likely than this was skipped.
+_MOST_UNREVIEWED = 500  # rows that keep weight, in one band
 _NEIGHBOURS = 50  # The decided posts on each side that bound an unreviewed band.
 _BY_SCORE = "score", "near_miss", "audit"
 _UNQUEUED = Sampling(rate=None, reason=None, score=0, reported=True)
@@ -34,17 +37,45 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Sample:
-    """What each example of a file says about the stream."""
+    """What each example of a file says about the stream. A row is an example's index."""
 
     # How many posts each example stands for. It is 0 for one that is no sample, and for an
-    # undecided one whose weight went to the decided ones.
+    # undecided one whose weight went to others.
     weights: Floats
-    # By row, the undecided examples that kept their weight, and the chance that each is positive.
-    unreviewed: Mapping[int, Estimate] = field(default_factory=dict)
+    positive: NDArray[np.bool_]
     from_queues: bool = False
-    has_audit: bool = True  # Whether any decided example stands for the posts in no queue.
+    # The undecided rows that have weight, and the chance that each is positive.
+    unreviewed: Mapping[int, Estimate] = field(default_factory=dict)
+    audited: Set[int] = frozenset()  # The decided rows that stand for the posts in no queue.
     days: float | None = None  # How long the stream took to bring these posts.
-    before_audit: int = 0  # The rows left out, because their policy had no audit and others did.
+    skipped: int = 0  # How many rows are in unreviewed bands, apart from a wholly undecided audit.
+    unsampled: int = 0  # How many labelled rows are no sample, such as users' reports.
+    before_audit: int = 0  # How many rows are left out, as their policy alone had no audit.
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """The rows that have weight."""
+        return np.flatnonzero(self.weights).tolist()
+
+    @property
+    def has_audit(self) -> bool:
+        """Whether the labelled rows show what was missed, as those of an ordinary file do."""
+        return bool(self.audited) or not self.from_queues
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the labelled rows alone stand for the whole stream."""
+        return self.has_audit and not self.unreviewed
+
+    def truth(self, row: int) -> Estimate:
+        """Return the chance that a row is positive."""
+        return self.unreviewed.get(row) or (YES if self.positive[row] else NO)
+
+    def per_weight(self, per_day: float | None) -> float | None:
+        """Return the posts a day that a weight of 1 stands for, from `per_day` or the period."""
+        if per_day and self.has_audit and self.rows:
+            return per_day / float(self.weights.sum())
+        return 1 / self.days if self.days else None
 
 
 def weigh(examples: Sequence[Example], harm: str | None = None) -> Sample:
@@ -52,11 +83,11 @@ def weigh(examples: Sequence[Example], harm: str | None = None) -> Sample:
 
     With `harm`, a row is decided if that harm is known in it, and positive if it is present.
     """
-    shares = [each.harms.get(harm) if harm else each.hof_share for each in examples]
-    known = np.array([share is not None for share in shares], bool)
+    shares = np.array([each.share_of(harm) for each in examples], float)
+    known, positive = ~np.isnan(shares), shares >= 0.5
     if not is_from_queues(examples):
-        return Sample(known.astype(float))
-    samplings = [example.sampling or _UNQUEUED for example in examples]
+        return Sample(known.astype(float), positive)
+    samplings = _with_audit_rates([example.sampling or _UNQUEUED for example in examples])
     # Of the copies of one post, as in files that overlap, the last decided one counts.
     order = np.argsort(known, kind="stable").tolist()
     latest = {(examples[row].post.id or row, examples[row].post.text): row for row in order}
@@ -66,37 +97,40 @@ def weigh(examples: Sequence[Example], harm: str | None = None) -> Sample:
 
     weights = np.zeros(len(examples))
     weights[list(kept)] = [1 / each.rate for each in kept.values() if each.rate]
-    # A reported post that was in a queue anyway stands only for the posts that are like it.
-    strata = defaultdict(list)
+    queues = defaultdict(list)
     for row, each in kept.items():
+        # A reported post that was in a queue anyway takes no weight from the undecided ones.
         if not (each.reported and known[row]):
-            strata[each.reason, each.rate].append(row)
+            queues[each.reason, each.rate].append(row)
+    decided = np.array([row for rows in queues.values() for row in rows if known[row]], np.intp)
     languages = np.array([example.post.lang or "" for example in examples])
+    reasons = np.array([each.reason or "" for each in samplings])
     scores = np.array([each.score for each in samplings])
-    skipped = []
-    for stratum in strata.values():
-        for band in _bands(np.array(stratum), languages, scores, known):
-            if known[band].any():
-                weights[band] *= known[band] / known[band].mean()
-            else:
-                skipped.append(band)
 
-    decided = [row for stratum in strata.values() for row in stratum if known[row]]
-    positive = np.array([share is not None and share >= 0.5 for share in shares])
     unreviewed: dict[int, Estimate] = {}
-    for band in skipped:
-        reason = samplings[band[0]].reason
-        alike = _BY_SCORE if reason in _BY_SCORE else (reason,)
-        peers = np.array([row for row in decided if samplings[row].reason in alike], np.intp)
-        peers = peers[np.isin(languages[peers], languages[band])]
-        chance = _between(float(scores[band].mean()), scores[peers], positive[peers])
-        unreviewed |= dict.fromkeys(band.tolist(), chance)
+    skipped = 0
+    audited = set(decided[reasons[decided] == "audit"].tolist())
+    for rows in queues.values():
+        for band in _bands(np.array(rows), languages, scores, known):
+            chosen = known[band]
+            if not chosen.any():
+                skipped += len(band) if audited or reasons[band[0]] != "audit" else 0
+                chosen = _evenly(scores[band])
+                alike = _BY_SCORE if reasons[band[0]] in _BY_SCORE else reasons[band[0]]
+                peers = decided[np.isin(reasons[decided], alike)]
+                peers = peers[np.isin(languages[peers], languages[band])]
+                chance = _between(float(scores[band].mean()), scores[peers], positive[peers])
+                unreviewed |= dict.fromkeys(band[chosen].tolist(), chance)
+            weights[band] *= chosen / chosen.mean()
     return Sample(
         weights,
-        unreviewed,
+        positive,
         from_queues=True,
-        has_audit=any(samplings[row].reason == "audit" for row in decided),
+        unreviewed=unreviewed,
+        audited=audited,
         days=None if unaudited else _days(kept.values()),
+        skipped=skipped,
+        unsampled=int(sum(known[row] for row in latest.values() if row not in queued)),
         before_audit=len(queued) - len(kept),
     )
 
@@ -110,6 +144,17 @@ def is_from_queues(examples: Sequence[Example]) -> bool:
     verdicts = [(each.sampling, each) for each in examples if each.sampling]
     labelled = [sampling for sampling, each in verdicts if each.label or each.harms]
     return bool(labelled) and all(each.reason or each.reported for each in labelled)
+
+
+def _with_audit_rates(samplings: list[Sampling]) -> list[Sampling]:
+    """Give an audited verdict from before `sample_rate` the rate that its policy has elsewhere."""
+    rates = {each.policy: each.rate for each in samplings if each.reason == "audit" and each.rate}
+    return [
+        replace(each, rate=rates.get(each.policy))
+        if each.reason == "audit" and not each.rate
+        else each
+        for each in samplings
+    ]
 
 
 def _unaudited_policies(queued: Iterable[Sampling]) -> set[str | None]:
@@ -153,6 +198,12 @@ def _without_skipped_ends(rows: Rows, scores: Floats, known: NDArray[np.bool_]) 
                 rest &= ~end
                 yield rows[end]
     yield rows[rest]
+
+
+def _evenly(scores: Floats) -> NDArray[np.bool_]:
+    """Choose the rows that stand for an unreviewed band, so that a long queue is not all scored."""
+    step = math.ceil(len(scores) / _MOST_UNREVIEWED)
+    return np.asarray(np.argsort(np.argsort(scores, kind="stable")) % step == step // 2)
 
 
 def _between(score: float, scores: Floats, positive: NDArray[np.bool_]) -> Estimate:

@@ -6,7 +6,7 @@
 """
 
 from worker.inputs.examples.example import Example, Sampling
-from worker.inputs.examples.reading import read_examples
+from worker.inputs.examples.reading import read_examples, with_decision
 from worker.inputs.files.reading import read_rows
 from worker.inputs.files.rows import FILE_FORMATS, ReadOptions, Row
 from worker.inputs.records.formats import InputFormat
@@ -22,4 +22,5 @@ __all__ = [
     "Skip",
     "read_examples",
     "read_rows",
+    "with_decision",
 ]

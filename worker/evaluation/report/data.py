@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 
 from worker.classifier import Classifier
-from worker.evaluation.quality import Evaluation
+from worker.evaluation.files import Evaluation
+from worker.evaluation.report import tables
 
 
 def as_json(classifier: Classifier, evaluations: Sequence[Evaluation]) -> str:
@@ -14,7 +15,12 @@ def as_json(classifier: Classifier, evaluations: Sequence[Evaluation]) -> str:
             for evaluation in evaluations
             for row in getattr(evaluation, name)
         ]
-        for name in ("results", "harms", "flag_rates")
+        for name in ("figures", "thresholds", "results", "harms", "flag_rates")
     }
+    lists["caveats"] = [
+        {"file": str(evaluation.file), "text": text}
+        for evaluation in evaluations
+        for text in tables.caveats(evaluation)
+    ]
     made_by = {"model": classifier.bundle.id, "policy": classifier.policy.id}
     return json.dumps(made_by | lists, indent=2)

@@ -40,7 +40,7 @@ _VERDICT_SIGNS = (
     {"score", "category", "target", "label"},
 )
 _MODEL_OUTPUTS = {"label", "flagged", "score", "scores", "category", "target", "harms"}
-_SAMPLING = "sample_rate", "reason", "score", "label", "policy", "reported", "period"
+_SAMPLING = "sample_rate", "reason", "score", "threshold", "label", "policy", "reported", "period"
 
 
 @dataclass(frozen=True)

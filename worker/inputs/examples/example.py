@@ -15,6 +15,7 @@ class Sampling:
     rate: float | None  # The chance that it reached a queue. None if it did not, or if unknown.
     reason: QueueReason | None
     score: float  # The score that moderators saw, which may have decided what they reviewed.
+    threshold: float | None = None
     policy: str | None = None
     reported: bool = False  # A user reported it, so it stands for no other post.
     period: Period | None = None  # The time whose queues the file holds.
@@ -35,6 +36,10 @@ class Example:
     harms: dict[str, float] = field(default_factory=dict)
     weight: float = 1.0
     sampling: Sampling | None = None  # Only a verdict has it.
+
+    def share_of(self, harm: str | None) -> float | None:
+        """The share of labellers who saw `harm` or, if that is None, who said HOF."""
+        return self.harms.get(harm) if harm else self.hof_share
 
     @property
     def label(self) -> Label | None:

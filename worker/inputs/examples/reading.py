@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from worker.errors import BadPostError, FileError
-from worker.inputs.examples.columns import LabelColumns, find_label_columns
+from worker.inputs.examples.columns import DECISION, LabelColumns, find_label_columns
 from worker.inputs.examples.example import Example
 from worker.inputs.examples.label_studio import collect_votes
 from worker.inputs.examples.sampling import read_sampling
@@ -53,6 +53,15 @@ def read_examples(path: Path | None, options: ReadOptions = DEFAULT_OPTIONS) -> 
             f"{file_name(path)}: these rows are verdicts, whose 'label' is the model's own answer; "
             "which column is the truth? Name it with --label-column, or add one named 'decision'"
         )
+
+
+def with_decision(post: Post, options: ReadOptions) -> Example:
+    """Read a post's labels only if it is a verdict with a `decision`, even an empty one."""
+    if named_column(post.meta, DECISION) and named_column(post.meta, "sample_rate"):
+        cells = _cells(post)
+        columns = find_label_columns(tuple(cells), DECISION, ())
+        return _example(post, cells, columns, LabelWords(options.label_names), options)
+    return Example(post)
 
 
 def _cells(post: Post) -> Mapping[str, Any]:

@@ -41,6 +41,7 @@ def read_sampling(cells: Mapping[str, Any], columns: LabelColumns) -> Sampling |
         rate=rate,
         reason=reason,
         score=as_share(given.get("score")) or 0.0,
+        threshold=as_share(given.get("threshold")),
         policy=str(given["policy"]) if "policy" in given else None,
         reported=decided_outside_queues or key(given.get("reported")) in ("true", "yes", "1"),
         period=_period(str(given["period"])) if "period" in given and _is_ours(columns) else None,
