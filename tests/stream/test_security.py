@@ -15,7 +15,7 @@ from kafka.admin import (
     ResourceType,
 )
 
-from tests.support import Pipeline, json_lines, numbered_posts
+from tests.support import Pipeline, eventually, json_lines, numbered_posts
 from worker.local.kafka import LocalKafka
 from worker.local.processes import LOOPBACK, free_port
 
@@ -124,7 +124,7 @@ def test_a_wrong_credential_gives_one_line(login, change, cause, fix):
 
 
 def test_a_worker_that_may_not_make_topics_carries_on_and_one_that_may_not_write_stops(
-    login, secured
+    login, secured, tmp_path
 ):
     def set_acl(operation, permission, kind, name):
         pattern = ResourcePattern(kind, name, ACLResourcePatternType.LITERAL)
@@ -138,9 +138,17 @@ def test_a_worker_that_may_not_make_topics_carries_on_and_one_that_may_not_write
         set_acl(ACLOperation.CREATE, ACLPermissionType.DENY, ResourceType.CLUSTER, "kafka-cluster")
         set_acl(ACLOperation.ALL, ACLPermissionType.DENY, ResourceType.TOPIC, dead)
         p.make_topics().send(numbered_posts(10))
-        worker = p.start(dead_topic=dead)
+        (policy := tmp_path / "policy.toml").write_text("format_version = 1")
+        worker = p.start(dead_topic=dead, policy=policy)
         p.drain()
         assert f"cannot make topic {dead} (TopicAuthorizationFailedError)" in worker.output()
+
+        # A changed policy whose queue may not be written to is refused, and so stops nothing.
+        queue = p.settings.review_topic
+        set_acl(ACLOperation.READ, ACLPermissionType.ALLOW, ResourceType.TOPIC, queue)
+        policy.write_text("review.audit = 1")
+        eventually(lambda: f"cannot write to {queue}" in worker.output())
+
         p.send([b"{"])
         assert worker.process.wait(120) == 1
         assert f"refuses records for {dead}" in worker.last_words()
