@@ -160,7 +160,9 @@ def test_a_table_of_verdicts_with_a_decision_column_is_weighted(model, policy, v
         writer.writeheader()
         writer.writerows(decisions(verdicts))
     ran = toy.run("evaluate", file, "--json", "--per-day=429", model=model, policy=policy)
-    assert holds(json.loads(toy.succeeded(ran).stdout)["figures"][0], true_figures(verdicts))
+    found = json.loads(toy.succeeded(ran).stdout)
+    assert holds(found["figures"][0], true_figures(verdicts))
+    assert "taken to be fully reviewed" in said(found)
 
 
 @pytest.mark.parametrize("audit", ["absent", "undecided", "only reported", "with no rate"])
@@ -217,6 +219,7 @@ def test_a_moderators_harms_are_weighted_too(run, harms_model, verdicts):
     [
         ({"sample_rate": 5}, "line 1: 5 is not a 'sample_rate'"),
         ({"sample_rate": 0}, "line 1: 0 is not a 'sample_rate'"),
+        ({"score": "high"}, "line 1: 'high' is not a verdict's 'score'"),
         ({"period": "last week"}, "is not a 'period'"),
         ({"decision": None}, "has no decision yet"),
     ],

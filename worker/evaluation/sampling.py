@@ -9,9 +9,8 @@ For example, a band of a 5% audit has 30 posts, of which 10 were decided. Each o
 of 20, and the share of them that is abusive is bounded by the decided posts on either side.
 """
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
@@ -19,20 +18,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from worker.evaluation.intervals import NO, YES, Estimate, Floats, share_interval
+from worker.evaluation.bands import FEWEST_DECIDED, bands_of, representatives, share_between
+from worker.evaluation.intervals import NO, YES, Estimate, Floats
 from worker.inputs import Example, Sampling
 
-_MOST_BANDS = 20
-# A group is set apart only if this many decisions are expected in it. It is then all but
-# impossible that moderators who pick at random leave it with none.
-_FEWEST_DECIDED = 10
-_NO_ACCIDENT = 0.001  # A gap in the decisions that is less likely than this was skipped.
-_MOST_UNREVIEWED = 500  # rows that keep weight, in one band
-_NEIGHBOURS = 50  # The decided posts on each side that bound an unreviewed band.
 _BY_SCORE = "score", "near_miss", "audit"
 _UNQUEUED = Sampling(rate=None, reason=None, score=0, reported=True)
-
-Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -48,6 +39,7 @@ class Sample:
     unreviewed: Mapping[int, Estimate] = field(default_factory=dict)
     audited: Set[int] = frozenset()  # The decided rows that stand for the posts in no queue.
     days: float | None = None  # How long the stream took to bring these posts.
+    undecided: int = 0  # How many queued rows have no decision.
     skipped: int = 0  # How many rows are in unreviewed bands, apart from a wholly undecided audit.
     unsampled: int = 0  # How many labelled rows are no sample, such as users' reports.
     before_audit: int = 0  # How many rows are left out, as their policy alone had no audit.
@@ -111,15 +103,15 @@ def weigh(examples: Sequence[Example], harm: str | None = None) -> Sample:
     skipped = 0
     audited = set(decided[reasons[decided] == "audit"].tolist())
     for rows in queues.values():
-        for band in _bands(np.array(rows), languages, scores, known):
+        for band in bands_of(np.array(rows), languages, scores, known):
             chosen = known[band]
             if not chosen.any():
                 skipped += len(band) if audited or reasons[band[0]] != "audit" else 0
-                chosen = _evenly(scores[band])
+                chosen = representatives(scores[band])
                 alike = _BY_SCORE if reasons[band[0]] in _BY_SCORE else reasons[band[0]]
                 peers = decided[np.isin(reasons[decided], alike)]
                 peers = peers[np.isin(languages[peers], languages[band])]
-                chance = _between(float(scores[band].mean()), scores[peers], positive[peers])
+                chance = share_between(float(scores[band].mean()), scores[peers], positive[peers])
                 unreviewed |= dict.fromkeys(band[chosen].tolist(), chance)
             weights[band] *= chosen / chosen.mean()
     return Sample(
@@ -129,6 +121,7 @@ def weigh(examples: Sequence[Example], harm: str | None = None) -> Sample:
         unreviewed=unreviewed,
         audited=audited,
         days=None if unaudited else _days(kept.values()),
+        undecided=int(sum(not known[row] for row in queued)),
         skipped=skipped,
         unsampled=int(sum(known[row] for row in latest.values() if row not in queued)),
         before_audit=len(queued) - len(kept),
@@ -168,57 +161,8 @@ def _unaudited_policies(queued: Iterable[Sampling]) -> set[str | None]:
     return {
         policy
         for (policy, _), count in counts.items()
-        if policy not in audited and count * audits / max(others, 1) >= _FEWEST_DECIDED / 2
+        if policy not in audited and count * audits / max(others, 1) >= FEWEST_DECIDED / 2
     }
-
-
-def _bands(
-    rows: Rows, languages: NDArray[np.str_], scores: Floats, known: NDArray[np.bool_]
-) -> Iterator[Rows]:
-    """Split one queue's rows by language, and each language into bands of score."""
-    _, group, sizes = np.unique(languages[rows], return_inverse=True, return_counts=True)
-    rare = (sizes * (known[rows].mean() or 1) < _FEWEST_DECIDED)[group]
-    # Rare languages are pooled, and join the commonest if even together they are rare.
-    group[rare] = -1 if rare.sum() * known[rows].mean() >= _FEWEST_DECIDED else sizes.argmax()
-    for number in np.unique(group):
-        for part in _without_skipped_ends(rows[group == number], scores, known):
-            count = np.clip((known[part].sum() or len(part)) // _FEWEST_DECIDED, 1, _MOST_BANDS)
-            # Equal scores stay together, since their order in the file means nothing.
-            edges = np.quantile(scores[part], np.arange(1, count) / count)
-            band = np.searchsorted(edges, scores[part])
-            yield from (part[band == each] for each in np.unique(band))
-
-
-def _without_skipped_ends(rows: Rows, scores: Floats, known: NDArray[np.bool_]) -> Iterator[Rows]:
-    """Set apart the lowest and the highest scores if moderators never got to them."""
-    seen, rest = scores[rows[known[rows]]], np.ones(len(rows), bool)
-    if len(seen):
-        for end in scores[rows] < seen.min(), scores[rows] > seen.max():
-            if (1 - end.mean()) ** len(seen) < _NO_ACCIDENT:
-                rest &= ~end
-                yield rows[end]
-    yield rows[rest]
-
-
-def _evenly(scores: Floats) -> NDArray[np.bool_]:
-    """Choose the rows that stand for an unreviewed band, so that a long queue is not all scored."""
-    step = math.ceil(len(scores) / _MOST_UNREVIEWED)
-    return np.asarray(np.argsort(np.argsort(scores, kind="stable")) % step == step // 2)
-
-
-def _between(score: float, scores: Floats, positive: NDArray[np.bool_]) -> Estimate:
-    """Bound the share of positives at `score`, given that it does not fall as the score rises."""
-    order = np.argsort(scores, kind="stable")
-    place = np.searchsorted(scores[order], score)
-    below, above = order[:place][-_NEIGHBOURS:], order[place:][:_NEIGHBOURS]
-    low, _ = share_interval(positive[below].sum(), len(below))
-    _, high = share_interval(positive[above].sum(), len(above))
-    ends = [
-        (scores[side].mean(), positive[side].mean()) if len(side) else (end, end)
-        for side, end in ((below, 0.0), (above, 1.0))
-    ]
-    guess = float(np.interp(score, *zip(*ends, strict=True)))
-    return Estimate(guess, min(float(low), guess), max(float(high), guess))
 
 
 def _days(samplings: Iterable[Sampling]) -> float | None:

@@ -25,6 +25,11 @@ def caveats(sample: Sample) -> Iterator[str]:
         return
     if sample.rows:
         yield "The rows are reviewed verdicts, so each is weighted by how it was sampled."
+    if sample.rows and not (sample.undecided or sample.days or sample.before_audit):
+        yield (
+            "The queues are taken to be fully reviewed. If moderators skipped some posts, add "
+            "those verdicts too, with an empty decision."
+        )
     if not sample.has_audit:
         yield (
             "Recall cannot be known, as no decided row is from an audit with a sample_rate. "

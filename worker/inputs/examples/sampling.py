@@ -40,7 +40,7 @@ def read_sampling(cells: Mapping[str, Any], columns: LabelColumns) -> Sampling |
     return Sampling(
         rate=rate,
         reason=reason,
-        score=as_share(given.get("score")) or 0.0,
+        score=_score(given.get("score", 0)),
         threshold=as_share(given.get("threshold")),
         policy=str(given["policy"]) if "policy" in given else None,
         reported=decided_outside_queues or key(given.get("reported")) in ("true", "yes", "1"),
@@ -51,6 +51,12 @@ def read_sampling(cells: Mapping[str, Any], columns: LabelColumns) -> Sampling |
 def _is_ours(columns: LabelColumns) -> bool:
     """Whether `postsieve decisions` wrote the row. In any other, `period` is the user's own."""
     return "reported" in (columns.sampling or ())
+
+
+def _score(value: Any) -> float:
+    if (score := as_share(value)) is None:
+        raise FileError(f"{value!r:.40} is not a verdict's 'score'; keep the one that it had")
+    return score
 
 
 def _rate(value: Any) -> float:
@@ -67,7 +73,7 @@ def _period(value: str) -> Period:
     with suppress(ValueError):
         start, end = (
             moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-            for moment in map(datetime.fromisoformat, value.split("/"))
+            for moment in map(datetime.fromisoformat, value.strip().split("/"))
         )
         if start <= end:
             return start, end
