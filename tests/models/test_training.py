@@ -153,8 +153,8 @@ def test_init_carries_a_fine_tuned_model_on_and_gives_it_new_heads(
     assert adapted.bundle.manifest.heads == ["A", "B", "C"]
 
 
-def test_init_from_another_kind_is_not_attempted(bundle, labelled, out):
-    result = toy.run("train", labelled, "--init", bundle("linear"), "--out", out)
+def test_fine_tuning_another_kind_is_not_attempted(bundle, labelled, out):
+    result = toy.train(out, BRIEF, labelled, "--init", bundle("linear"))
     assert "not a linear model" in toy.refusal(result)
 
 

@@ -4,6 +4,7 @@ from worker.errors import needs_extra
 from worker.scorers.bundle import Bundle
 from worker.scorers.cascade import Cascade, SecondStage
 from worker.scorers.cbigru import CBiGRUScorer
+from worker.scorers.correction import CorrectedScorer
 from worker.scorers.device import choose_device
 from worker.scorers.linear import LinearScorer
 from worker.scorers.outputs import leading_columns, output_width
@@ -14,6 +15,8 @@ from worker.settings import Settings
 
 def load_scorer(bundle: Bundle, settings: Settings) -> Scorer:
     """Heavy packages are imported only for the kinds that need them."""
+    if bundle.manifest.correction:
+        return CorrectedScorer(load_scorer(bundle.uncorrected, settings), bundle)
     kind = bundle.manifest.kind
     if kind == "cbigru":
         return CBiGRUScorer.load(bundle, settings)

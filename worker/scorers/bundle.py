@@ -9,7 +9,7 @@ import json
 import tempfile
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -108,18 +108,26 @@ class Bundle:
             f"copy that bundle to {self.folder / FIRST_STAGE}, or train this one again"
         )
 
+    @property
+    def uncorrected(self) -> Self:
+        """The frozen model inside an adapted bundle, to score with. It has the same `id`."""
+        frozen = {"correction": None, "outputs": self.manifest.uncorrected_outputs}
+        return replace(self, manifest=self.manifest.model_copy(update=frozen))
+
+    def files(self) -> dict[str, bytes]:
+        """Return all that a copy of this bundle needs besides its manifest, by file name."""
+        files = {name: self.read(name) for name in self.manifest.checksums}
+        return files | self.first_stage().as_first_stage() if self.manifest.first_stage else files
+
     def as_first_stage(self) -> dict[str, bytes]:
         """Return this bundle's files, named as a cascade carries them."""
-        files = {name: self.read(name) for name in self.manifest.checksums}
-        files[MANIFEST] = json.dumps(self.fields, indent=2).encode()
-        if self.manifest.first_stage:
-            files |= self.first_stage().as_first_stage()
+        files = self.files() | {MANIFEST: json.dumps(self.fields, indent=2).encode()}
         return {f"{FIRST_STAGE}/{name}": content for name, content in files.items()}
 
     def read(self, name: str) -> bytes:
         """Return a file's bytes, once they have matched the manifest's checksum."""
         if name not in self.paths:
-            raise _damaged(self.folder / MANIFEST, f"it has no checksum for {name}")
+            raise self.damaged(f"it has no checksum for {name}")
         path = self.paths[name]
         try:
             content = path.read_bytes()
@@ -132,8 +140,11 @@ class Bundle:
     def check_width(self, logits: int) -> None:
         """Raise `ModelError` unless the manifest names as many columns as the model has logits."""
         if logits != (named := output_width(self.manifest.outputs)):
-            cause = f"its outputs need {named} logits, and the model gives {logits}"
-            raise _damaged(self.folder / MANIFEST, cause)
+            raise self.damaged(f"its outputs need {named} logits, and the model gives {logits}")
+
+    def damaged(self, cause: str) -> ModelError:
+        """Return the error for a manifest that does not fit its files."""
+        return _damaged(self.folder / MANIFEST, cause)
 
     def weights(self) -> Weights:
         stored = safetensors.numpy.load(self.read(WEIGHTS))

@@ -14,6 +14,7 @@ from worker.text import Preprocessing
 FORMAT_VERSION = 2
 MANIFEST, LANGUAGES = "manifest.json", "languages.csv"
 WEIGHTS, VOCABULARY = "weights.safetensors", "vocabulary.json"
+CORRECTION = "correction.safetensors"
 
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 
@@ -62,6 +63,27 @@ class FirstStage(Section):
         return np.asarray(self.share * first + (1 - self.share) * second, np.float32)
 
 
+class Term(Section, frozen=True):
+    """One table of a correction."""
+
+    output: str
+    language: str | None = Field(
+        description="None for an output that the correction adds, which holds in every language."
+    )
+
+
+class Correction(Section):
+    """What `--init` learnt on top of a model that it left frozen."""
+
+    model: str = Field(description="The id of the frozen model; for the record only.")
+    languages: dict[str, float] = Field(
+        min_length=1,
+        description="Those of its rows, each with how far behind the likeliest language it may be "
+        "and still count, in the costs of `languages.csv`.",
+    )
+    terms: list[Term] = Field(min_length=1)
+
+
 class Manifest(Section):
     """What a bundle is, how to read its logits, and where it came from."""
 
@@ -72,6 +94,7 @@ class Manifest(Section):
     parts: Parts
     encoders: list[EncoderSpec] = Field([], description="Pretrained models that it builds on.")
     first_stage: FirstStage | None = None
+    correction: Correction | None = None
     hof_labels: list[str] = Field([], description="Which of a hub classifier's labels mean HOF.")
     outputs: Annotated[list[Output], AfterValidator(check_outputs)] = Field(
         min_length=1,
@@ -95,9 +118,22 @@ class Manifest(Section):
             raise ValueError("a boosted model has one or more encoders")
         if self.first_stage and self.kind not in ("boosted", "quantised"):
             raise ValueError("only a boosted or quantised model has a first stage")
-        if self.hof_labels and len(self.outputs) > 1:
+        own = self.uncorrected_outputs
+        if not own or own != self.outputs[: len(own)]:
+            raise ValueError("the outputs that a correction adds come last")
+        if self.hof_labels and len(own) > 1:
             raise ValueError("an adopted classifier has one output")
+        terms = self.correction.terms if self.correction else []
+        if unknown := {term.output for term in terms} - {each.name for each in self.outputs}:
+            raise ValueError(f"its correction names '{min(unknown)}', which is no output")
         return self
+
+    @property
+    def uncorrected_outputs(self) -> list[Output]:
+        """The outputs without those that a correction adds."""
+        terms = self.correction.terms if self.correction else []
+        added = {term.output for term in terms if not term.language}
+        return [output for output in self.outputs if output.name not in added]
 
     @property
     def calibration(self) -> Calibration:

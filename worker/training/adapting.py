@@ -1,5 +1,6 @@
-"""What `--init` takes over from the model that training starts from."""
+"""What fine-tuning takes over from the model of `--init`."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,16 +12,28 @@ from worker.scorers.bundle import Bundle
 from worker.scorers.outputs import Calibration, Output, columns
 from worker.settings import Settings
 from worker.training.dataset import Dataset
-from worker.training.recipe import Recipe
+from worker.training.recipe import ModelRecipe
+
+log = logging.getLogger(__name__)
 
 
-def inherit_recipe(recipe: Recipe, init: Bundle) -> Recipe:
+def network_of(init: Bundle) -> Bundle:
+    """Return the model to fine-tune: `init`, without a correction or a second stage."""
+    if init.manifest.correction:
+        log.warning("fine-tuning starts from the model under the correction of %s", init.id)
+    if not init.manifest.first_stage:
+        return init.uncorrected
+    log.warning("%s is a cascade, so its first stage is fine-tuned, and stands alone", init.id)
+    return network_of(init.first_stage())
+
+
+def inherit_recipe(recipe: ModelRecipe, init: Bundle) -> ModelRecipe:
     """Return the recipe, with what the starting weights depend on taken from their bundle."""
     start = init.manifest
     if start.kind != recipe.kind or start.kind not in ("cbigru", "transformer") or start.hof_labels:
         raise SettingsError(
-            "--init adapts a cbigru or a fine-tuned model with a recipe of the same kind, not a "
-            f"{start.kind} model with a {recipe.kind} recipe: leave out --init, or --recipe"
+            "a recipe fine-tunes a cbigru or a transformer of its own kind, and "
+            f"not a {start.kind} model with a {recipe.kind} recipe: leave out --recipe, or --init"
         )
     return recipe.model_copy(update={"preprocessing": start.preprocessing, "parts": start.parts})
 

@@ -31,12 +31,17 @@ class Dataset:
     `targets` has a [row, label] array for each output, by name. A target is a share from 0 to 1,
     and NaN is unknown. For three exclusive classes, `[0, 1, 0]` is the second class, and
     `[0, NaN, NaN]` is either the second or the third.
+
+    `stands_for` is how many posts of the stream each row stands for, and `at_random` whether it was
+    picked whatever its score: an audited post or an ordinary row, but not a flag or a report.
     """
 
     texts: NDArray[np.object_]
     langs: NDArray[np.object_]
     weights: NDArray[np.float32]
     validates: NDArray[np.bool_]
+    stands_for: NDArray[np.float32]
+    at_random: NDArray[np.bool_]
     targets: Mapping[str, Shares]
 
     def __len__(self) -> int:
@@ -45,7 +50,7 @@ class Dataset:
     def __getitem__(self, rows: Rows | NDArray[np.bool_]) -> Self:
         targets = {name: shares[rows] for name, shares in self.targets.items()}
         columns = self.texts[rows], self.langs[rows], self.weights[rows], self.validates[rows]
-        return type(self)(*columns, targets)
+        return type(self)(*columns, self.stands_for[rows], self.at_random[rows], targets)
 
     @property
     def languages(self) -> list[str]:
@@ -70,8 +75,9 @@ class Dataset:
     def merge_duplicates(self, preprocessing: Preprocessing) -> tuple[Self, int]:
         """Merge the rows that differ only in case, links and the like, and drop the empty ones.
 
-        A merged row has its copies' mean targets and mean weight. Neither it nor the order of the
-        result depends on the order of the input. Also returns how many had conflicting labels.
+        A merged row has its copies' mean targets and mean weight, and stands for all their posts.
+        Neither it nor the order of the result depends on the order of the input. Also returns how
+        many had conflicting labels.
         """
         texts = self.texts.tolist()
         plain = read_words(texts, "undisguised")
@@ -95,6 +101,8 @@ class Dataset:
             self[np.array([min(group, key=plainest) for group in groups])],
             weights=(np.add.reduceat(weights, starts) / sizes).astype(np.float32),
             validates=np.logical_or.reduceat(grouped.validates, starts),
+            stands_for=np.add.reduceat(grouped.stands_for, starts, dtype=float).astype(np.float32),
+            at_random=np.logical_or.reduceat(grouped.at_random, starts),
             targets={name: _mean(own, weights, starts) for name, own in grouped.targets.items()},
         )
         conflicts = np.zeros(len(groups), bool)

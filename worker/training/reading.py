@@ -2,22 +2,27 @@
 
 import csv
 import hashlib
+import logging
 import math
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field, TypeAdapter
 
-from worker.errors import FileError
+from worker.errors import FileError, SettingsError
+from worker.evaluation.sampling import weigh
 from worker.inputs import Example, ReadOptions, read_examples
 from worker.records import CATEGORIES, UNKNOWN_LANGUAGE, Category
 from worker.scorers.hasoc import CATEGORY, HEADS, HOF, TARGETED
 from worker.scorers.manifest import DataSource
+from worker.settings import Settings
 from worker.training.dataset import Dataset
 from worker.training.recipe import Recipe, TrainingFile
+
+log = logging.getLogger(__name__)
 
 _SCORES = TypeAdapter(dict[str | None, Annotated[float, Field(ge=0, le=1)]])
 _UNKNOWN_CATEGORY = (math.nan,) * len(CATEGORIES)
@@ -29,10 +34,31 @@ class _Row(NamedTuple):
     lang: str
     weight: float
     validates: bool
+    stands_for: float
+    at_random: bool
     hof: float
     category: tuple[float, ...]
     targeted: float
     harms: Mapping[str, float]
+
+
+def read_distinct(
+    recipe: Recipe, files: Sequence[Path], options: ReadOptions, settings: Settings
+) -> tuple[Dataset, list[DataSource]]:
+    """Read `files` and the recipe's own sources, and merge the copies of each post."""
+    sources = [TrainingFile(file=file) for file in files]
+    for source in recipe.sources:
+        if not (settings.data or source.file.is_absolute()):
+            raise SettingsError(f"the recipe reads {source.file}: set POSTSIEVE_DATA to its folder")
+        sources.append(source.model_copy(update={"file": Path(settings.data or "", source.file)}))
+    if not (sources or (recipe.kind == "transformer" and recipe.hof_labels)):
+        raise SettingsError("there is nothing to train on: name one or more labelled files")
+    read, credits = read_dataset(sources, recipe, options, settings.data)
+    rows, conflicts = read.merge_duplicates(recipe.preprocessing)
+    log.info("%d posts, after dropping %d duplicate or empty", len(rows), len(read) - len(rows))
+    if conflicts:
+        log.warning("%d posts have conflicting labels, and learn the mean of them", conflicts)
+    return rows, credits
 
 
 def read_dataset(
@@ -66,6 +92,8 @@ def read_dataset(
         langs=np.array([row.lang for row in rows], object),
         weights=np.array([row.weight for row in rows], np.float32),
         validates=np.array([row.validates for row in rows], bool),
+        stands_for=np.array([row.stands_for for row in rows], np.float32),
+        at_random=np.array([row.at_random for row in rows], bool),
         targets=targets,
     )
     return dataset, credits
@@ -84,7 +112,12 @@ def read_scores(path: Path) -> dict[str | None, float]:
 
 def _read_rows(source: TrainingFile, recipe: Recipe, options: ReadOptions) -> Iterator[_Row]:
     taught = read_scores(source.teacher) if source.teacher else {}
-    for example in read_examples(source.file, options):
+    examples = read_examples(source.file, options)
+    # Only a correction knows how its rows were sampled. Other kinds stream far larger files.
+    sampled = (
+        _sampled(examples) if recipe.kind == "correction" else ((e, 1, True) for e in examples)
+    )
+    for example, stands_for, at_random in sampled:
         post = example.post
         hof = _hof_share(example, source, taught.get(post.id))
         if not example.weight or (math.isnan(hof) and not example.harms):
@@ -95,11 +128,25 @@ def _read_rows(source: TrainingFile, recipe: Recipe, options: ReadOptions) -> It
             lang=source.lang or post.lang or UNKNOWN_LANGUAGE,
             weight=example.weight * source.weight * (source.hof_weight if is_hof else 1),
             validates=source.validates,
+            stands_for=stands_for,
+            at_random=at_random,
             hof=hof,
             category=_category_shares(example, hof, source.categories, recipe.category_harms),
             targeted=float(example.target == "TIN") if is_hof and example.target else math.nan,
             harms=example.harms,
         )
+
+
+def _sampled(examples: Iterable[Example]) -> Iterator[tuple[Example, float, bool]]:
+    """Yield each example with the `stands_for` and `at_random` of its row."""
+    every = list(examples)
+    sample = weigh(every)
+    for example, weight in zip(every, sample.weights.tolist(), strict=True):
+        if not sample.from_queues:
+            yield example, 1, True
+        else:
+            audited = example.sampling is not None and example.sampling.reason == "audit"
+            yield example, weight, audited and weight > 0
 
 
 def _hof_share(example: Example, source: TrainingFile, taught: float | None) -> float:

@@ -213,10 +213,31 @@ class QuantisedRecipe(_Recipe):
     first_stage: FirstStage | None = Field(None, description="Makes it a cascade.")
 
 
-Recipe = Annotated[
-    CBiGRURecipe | LinearRecipe | BoostedRecipe | TransformerRecipe | QuantisedRecipe,
-    Field(discriminator="kind"),
-]
+class CorrectionRecipe(_Recipe):
+    """Leaves the model of `--init` frozen, and fits a small correction to its logits."""
+
+    KEPT: ClassVar = (
+        "preprocessing",
+        "language_table",
+        "threshold",
+        "language_thresholds",
+        "harm_thresholds",
+    )
+
+    kind: Literal["correction"]
+    preprocessing: Preprocessing = "multilingual"
+    folds: Folds = 3
+    penalty: PositiveFloat = Field(0.6, description="The higher, the less the model changes.")
+
+    @model_validator(mode="after")
+    def _check_kept(self) -> Self:
+        if given := self.model_fields_set.intersection(self.KEPT):
+            raise ValueError(f"a correction keeps the model's '{min(given)}': remove that key")
+        return self
+
+
+ModelRecipe = CBiGRURecipe | LinearRecipe | BoostedRecipe | TransformerRecipe | QuantisedRecipe
+Recipe = Annotated[ModelRecipe | CorrectionRecipe, Field(discriminator="kind")]
 
 
 def read_recipe(name: str) -> Recipe:

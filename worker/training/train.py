@@ -16,11 +16,11 @@ from worker.scorers.manifest import LANGUAGES, Manifest
 from worker.scorers.outputs import Output, columns
 from worker.settings import Settings
 from worker.training import boosted, cbigru, linear, quantised, transformer
-from worker.training.adapting import inherit_recipe, rehearse
+from worker.training.adapting import inherit_recipe, network_of, rehearse
 from worker.training.calibration import calibrate
 from worker.training.job import Fitted, Job
-from worker.training.reading import read_dataset
-from worker.training.recipe import Recipe, TrainingFile
+from worker.training.reading import read_distinct
+from worker.training.recipe import ModelRecipe, Recipe
 from worker.training.selection import refined_outputs, taught_outputs
 
 log = logging.getLogger(__name__)
@@ -35,25 +35,23 @@ def train(
     settings: Settings,
     init: Bundle | None = None,
 ) -> Manifest:
-    """Train on `files` and on the recipe's own sources, and write the bundle to `out`."""
+    """Train on `files` and on the recipe's own sources, and write the bundle to `out`.
+
+    `init` is a network to fine-tune. `correction.adapt` is the safer way to build on a model.
+    """
+    if recipe.kind == "correction":
+        raise SettingsError("this recipe adapts a model: name one, as in --init default")
     check_writable(out)
     if init:
+        init = network_of(init)
         recipe = inherit_recipe(recipe, init)
     stage = recipe.first_stage if recipe.kind == "boosted" or recipe.kind == "quantised" else None
     first = Bundle.open(stage.model) if stage else None
     hof_labels = recipe.hof_labels if recipe.kind == "transformer" else []
     language_table = _language_table(recipe, init or first)
 
-    sources = _sources(recipe, files, settings)
-    if not (sources or hof_labels):
-        raise SettingsError("there is nothing to train on: name one or more labelled files")
-    read, credits = read_dataset(sources, recipe, options, settings.data)
-    rows, conflicts = read.merge_duplicates(recipe.preprocessing)
-    log.info("%d posts, after dropping %d duplicate or empty", len(rows), len(read) - len(rows))
-    if conflicts:
-        log.warning("%d posts have conflicting labels, and learn the mean of them", conflicts)
-
-    taught = taught_outputs(recipe, rows, may_lack_labels=bool(init)) if sources else [HOF]
+    rows, credits = read_distinct(recipe, files, options, settings)
+    taught = taught_outputs(recipe, rows, may_lack_labels=bool(init)) if credits else [HOF]
     if hof_labels:
         taught = [HOF]
     if first:
@@ -90,7 +88,7 @@ def train(
     return manifest
 
 
-def _fit(recipe: Recipe, job: Job) -> Fitted:
+def _fit(recipe: ModelRecipe, job: Job) -> Fitted:
     match recipe.kind:
         case "cbigru":
             return cbigru.fit(recipe, job)
@@ -149,12 +147,3 @@ def _for_the_record(recipe: Recipe) -> dict[str, Any]:
         if encoder and Path(encoder).is_dir():
             record["vectors"]["encoder"] = Path(encoder).name
     return record
-
-
-def _sources(recipe: Recipe, files: Sequence[Path], settings: Settings) -> list[TrainingFile]:
-    sources = [TrainingFile(file=file) for file in files]
-    for source in recipe.sources:
-        if not (settings.data or source.file.is_absolute()):
-            raise SettingsError(f"the recipe reads {source.file}: set POSTSIEVE_DATA to its folder")
-        sources.append(source.model_copy(update={"file": Path(settings.data or "", source.file)}))
-    return sources
