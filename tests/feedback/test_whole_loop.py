@@ -80,8 +80,8 @@ def test_decisions_training_a_reload_a_rollback_and_rescore_lose_no_post(pipelin
         (tmp_path / "next").symlink_to(folder)
         (tmp_path / "next").replace(current)
         eventually(lambda: requests.get(f"{url}/live").json()["model"] == model)
-        later = len(sent) + 20
-        eventually(lambda: later in p.ids())
+        later = len(sent) + 30
+        eventually(lambda: p.committed() > later)
         return model
 
     p.send(posts := [post(number) for number in range(800)], headers=TRACE)
@@ -99,10 +99,11 @@ def test_decisions_training_a_reload_a_rollback_and_rescore_lose_no_post(pipelin
         rows = json_lines(week.read_text())
         assert {row["id"]: row["decision"] for row in rows if row["decision"]} == labels
         assert {row["sample_rate"] for row in rows} == {1, 0.5}
+        assert "recall" in run("evaluate", week).stdout
 
         run("train", week, "--init", current, "--out", tmp_path / "week-1")
         good = switch_to(tmp_path / "week-1")
-        bad = switch_to(blinded(tmp_path / "week-1", tmp_path / "week-2"))
+        bad = switch_to(blinded(SHIPPED / "fast", tmp_path / "week-2"))
 
         # A broken policy changes nothing. The mended one comes in with the rollback.
         policy.write_text("review.audit = ")
