@@ -34,9 +34,9 @@ def main(model: str) -> None:
     rows = [json.loads(line) for line in (data_folder() / SUITE).read_bytes().splitlines()]
     classifier = Classifier.load(model)
     verdicts = classifier.classify({"text": row["text"], "lang": "en"} for row in rows)
-    table = []
+    table, manifest = [], classifier.bundle.manifest
     for name in TOXICITY, *HARMS:
-        if attribute := find_attribute(name, classifier.bundle.manifest):
+        if attribute := find_attribute(name, manifest.harms, manifest.categories):
             theirs = np.array([row["perspective"][name] for row in rows])
             ours = np.array([attribute(verdict) for verdict in verdicts])
             cells = (equivalent(threshold, theirs, ours) for threshold in THRESHOLDS)

@@ -4,6 +4,7 @@ import time
 from kafka import TopicPartition
 
 from tests.models import toy
+from tests.support import json_lines
 
 BAD = "thresholds.default = 1\nterms.deny = ['leek', 'swede']\n"
 GOOD = """
@@ -65,3 +66,26 @@ def test_only_the_latest_version_of_a_post_is_sent_and_only_where_it_is_new(topi
     early = topics.run("rescore", "--since", "3h", "--until", "1h", policy=topics.policy)
     assert "scored 0 posts" in early.stderr
     assert "1 not scored" in early.stderr
+
+
+def test_a_policy_file_named_default_is_not_taken_for_no_policy(topics):
+    topics.score(BAD + "name = 'default'\nverdicts.author = false", [post("flagged", "leek")])
+    assert "--policy" in toy.refusal(topics.run("rescore", "--since", "1h"))
+
+
+def test_an_audited_post_that_is_rescored_no_longer_stands_for_others(topics):
+    """Those others reach the queues too, and `evaluate` would count them twice."""
+    posts = [post("missed", "turnip"), post("false alarm", "leek"), post("plain", "carrot")]
+    topics.score(BAD + "review.audit = 0.9998", posts)
+    topics.decide({"id": "missed", "decision": "HOF"})
+    topics.policy.write_text(GOOD + "review.audit = 0.9999")
+    ran = toy.succeeded(topics.run("rescore", "--since", "1h", policy=topics.policy))
+    assert "2 change queues" in ran.stderr
+    assert topics.pipeline.written(topics.settings.review_topic) == 3
+
+    rows = json_lines(toy.succeeded(topics.run("decisions")).stdout)
+    assert {row["id"]: (row["decision"], row["sample_rate"]) for row in rows} == {
+        "missed": ("HOF", 1),
+        "false alarm": (None, 1),
+        "plain": (None, 0.9999),
+    }

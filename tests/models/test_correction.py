@@ -217,7 +217,8 @@ def test_an_adapted_cascade_stands_alone_and_is_served_without_the_training_pack
     cascade, out, tmp_path
 ):
     copy = shutil.copytree(cascade, tmp_path / "copy")
-    toy.succeeded(adapt(copy, slang(300), out))
+    said = toy.succeeded(adapt(copy, slang(300), out, "--recipe", "adapt")).stdout
+    assert "thresholds unchanged" in said
     shutil.rmtree(copy)
     assert Bundle.open(out).first_stage().folder == out / "first-stage"
     program = f"""

@@ -289,3 +289,11 @@ def test_the_page_fits_a_phone_in_the_dark_and_marks_the_evidence(run, verdicts,
         assert {*" ".join(quoted.locator("mark").all_inner_texts()).split()} <= {"vermin", "dimwit"}
         assert "vermin" in quoted.locator("mark").all_inner_texts()
         assert len(quoted.inner_text()) < 600
+
+
+def test_the_csv_of_classify_is_weighted_like_the_verdicts(run, evaluate, verdicts):
+    posts = [{name: post[name] for name in ("id", "text", "lang")} for post in POSTS[:400]]
+    printed = toy.succeeded(run("classify", posts, "--output", "csv")).stdout
+    table = decisions(csv.DictReader(printed.splitlines()))
+    assert {row["sample_rate"] for row in table} == {"1.0", "0.2"}
+    assert evaluate(table)["figures"] == evaluate(decisions(verdicts[:400]))["figures"]

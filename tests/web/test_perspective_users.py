@@ -1,5 +1,6 @@
 """The requests of Coral, Discourse and HELM, and the batches and feedback that they rely on."""
 
+import asyncio
 import json
 import re
 from types import SimpleNamespace
@@ -22,7 +23,10 @@ from tests.web.perspective_clients import (
 from worker import Classifier
 from worker.errors import BrokerError
 from worker.web import admission
+from worker.web.batcher import Batcher
 from worker.web.perspective import batch
+from worker.web.perspective.analysis import analyze
+from worker.web.refusals import Refusal
 
 RUDE, KIND = "You are a stupid idiot.", "The bus to the library leaves at nine."
 
@@ -176,3 +180,19 @@ def test_text_that_the_policy_withholds_is_in_no_decision(serve, stream, tmp_pat
     assert "clientToken" in call(url, "suggestscore", suggestion(TOXICITY=1)).text
     assert call(url, "suggestscore", suggestion(TOXICITY=1) | {"clientToken": "42"}).ok
     assert stream.published == [{"id": "42", "decision": "HOF", "reported": True}]
+
+
+def test_a_request_is_answered_by_the_model_that_a_reload_put_in_its_way(classifier, harms_model):
+    async def ask(**more):
+        batcher = Batcher(classifier, 8)
+        request = {"comment": {"text": RUDE}, "requestedAttributes": dict.fromkeys(asked), **more}
+        answer = asyncio.create_task(analyze(json.dumps(request).encode(), batcher))
+        await asyncio.sleep(0)  # The request has been checked, and waits for its batch.
+        batcher.classifier = reloaded
+        return await answer
+
+    asked, reloaded = ("TOXICITY", "SEVERE_TOXICITY"), Classifier.load(harms_model)
+    assert "severe" in classifier.bundle.manifest.harms
+    assert [*asyncio.run(ask(dropUnsupportedAttributes=True))["attributeScores"]] == ["TOXICITY"]
+    with pytest.raises(Refusal, match="Unknown requested attribute: SEVERE_TOXICITY"):
+        asyncio.run(ask())

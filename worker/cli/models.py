@@ -56,7 +56,8 @@ def train(
         manifest = train(plan, files, out, options=options, settings=settings, init=start)
     f1 = "not measured" if manifest.validation_f1 is None else f"{manifest.validation_f1:.3f}"
     outputs = printable(", ".join(output.name for output in manifest.outputs))
+    threshold = "thresholds unchanged" if manifest.correction else f"threshold {manifest.threshold}"
     click.echo(
-        f"Wrote {out}: outputs {outputs}; threshold {manifest.threshold}; "
+        f"Wrote {out}: outputs {outputs}; {threshold}; "
         f"validation macro-F1 {f1}.\nServe it with POSTSIEVE_MODEL={out}"
     )

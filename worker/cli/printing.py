@@ -19,8 +19,11 @@ Line = Verdict | dict[str, Any]
 
 OUTPUT_FORMATS = "table", "jsonl", "csv"
 _SHOWN_CHARACTERS = 200
-_VERDICT_COLUMNS = "id", "label", "score", "category", "target", "lang", "text"
-_COLUMNS = *_VERDICT_COLUMNS, "file", "line", "error", "skipped"
+_COLUMNS = (
+    *("id", "label", "score", "category", "target", "lang", "text"),
+    *("file", "line", "error", "skipped"),  # Only a row that has no verdict fills these.
+    *("reason", "sample_rate"),
+)
 # JSON escapes the C0 controls itself; terminals obey these as well.
 _OTHER_CONTROLS = re.compile(rb"\xc2[\x80-\x9f]")
 _FORMULA = re.compile(r"^(?=\s*[=+\-@＝＋－＠])")
@@ -75,7 +78,7 @@ def _value(line: Line, column: str) -> object:
         return to_json(line.harms).decode()
     if column.startswith("harms."):
         return line.harms[column.removeprefix("harms.")]
-    return getattr(line, column) if column in _VERDICT_COLUMNS else None
+    return getattr(line, column, None)
 
 
 def _cell(value: object) -> object:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import chain
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -33,7 +33,8 @@ Row = dict[str, Any]
 _SCHEMA = """
 CREATE TABLE decisions (id TEXT PRIMARY KEY, partition, timestamp, json);
 CREATE TABLE verdicts (
-    id TEXT PRIMARY KEY, matches, seen, queued, recency, json, partition, offset, text, deleted
+    id TEXT PRIMARY KEY, source, rate, matches, seen, queued, recency, json, partition, offset,
+    text, deleted
 );
 """
 # Producers' clocks differ, so they decide only between partitions.
@@ -42,14 +43,18 @@ INSERT INTO decisions VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
 SET partition = excluded.partition, timestamp = excluded.timestamp, json = excluded.json
 WHERE excluded.partition = partition OR excluded.timestamp >= timestamp
 """
-_KEEP_BEST_VERDICT = """
-INSERT OR REPLACE INTO verdicts
-SELECT :id, :matches, :seen, :queued, :recency, :json, :partition, :offset, NULL, 0
-WHERE NOT EXISTS (
-    SELECT 1 FROM verdicts
-    WHERE id = :id AND (matches, seen, queued, recency) > (:matches, :seen, :queued, :recency)
-)
-"""
+_KEPT = "SELECT source, rate, matches, seen, queued, recency FROM verdicts WHERE id = ?"
+_KEEP = "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0)"
+_RERANK = "UPDATE verdicts SET (matches, seen, queued, recency) = (?, ?, ?, ?) WHERE id = ?"
+
+
+class _Rank(NamedTuple):
+    """How likely it is that a moderator saw a verdict. The earlier a field, the more it counts."""
+
+    matches: bool  # The post's decision can be about it.
+    seen: bool  # It was published before that decision.
+    queued: bool
+    recency: int
 
 
 @dataclass
@@ -133,7 +138,8 @@ class DecisionJoin:
         """Keep a verdict if it is the likeliest so far to be the one that a moderator saw.
 
         A post has several after an edit or `rescore`. The best was published before the decision,
-        was in a queue, and is the latest of those.
+        was in a queue, and is the latest of those. Of two verdicts on one record, the higher
+        `sample_rate` wins, since that was the record's chance of reaching a moderator at all.
         """
         query = "SELECT timestamp, json FROM decisions WHERE id = ?"
         decided_at, stored = database.execute(query, [entry.id]).fetchone() or (0, b"")
@@ -141,16 +147,21 @@ class DecisionJoin:
         if not (matches or verdict.reason):
             return
         seen = not matches or entry.timestamp <= decided_at
+        recency = entry.timestamp if seen else -entry.timestamp
+        rank = _Rank(matches, seen, bool(verdict.reason), recency)
+        source, rate = str(verdict.source), _sample_rate(verdict)
+        if kept := database.execute(_KEPT, [entry.id]).fetchone():
+            kept_source, kept_rate, kept_rank = *kept[:2], _Rank(*kept[2:])
+            if verdict.source and source == kept_source:
+                wins, rank = (rate, rank) >= (kept_rate, kept_rank), max(rank, kept_rank)
+                database.execute(_RERANK, (*rank, entry.id))
+            else:
+                wins = rank >= kept_rank
+            if not wins:
+                return
         incomplete = verdict.text is None or verdict.truncated
-        partition, offset = place_of(verdict, self._settings) if incomplete else (None, None)
-        rank = {
-            "matches": matches,
-            "seen": seen,
-            "queued": bool(verdict.reason),
-            "recency": entry.timestamp if seen else -entry.timestamp,
-        }
-        fields = {"id": entry.id, "json": verdict.to_json(), "partition": partition}
-        database.execute(_KEEP_BEST_VERDICT, {**fields, "offset": offset, **rank})
+        place = place_of(verdict, self._settings) if incomplete else (None, None)
+        database.execute(_KEEP, (entry.id, source, rate, *rank, verdict.to_json(), *place))
 
     def _load_texts(self, database: Connection) -> None:
         database.execute("CREATE INDEX places ON verdicts (partition, offset)")
@@ -209,6 +220,11 @@ class DecisionJoin:
             "reported": bool(decision and (decision.reported or not fields.get("reason"))),
             "period": self.period,
         }
+
+
+def _sample_rate(verdict: Verdict) -> float:
+    """Return a verdict's `sample_rate`. An older one lacks it, and one in no queue has 0."""
+    return verdict.sample_rate or float(verdict.reason not in (None, "audit"))
 
 
 def _is_about(decision: Decision, verdict: Verdict) -> bool:

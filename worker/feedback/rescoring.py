@@ -30,20 +30,21 @@ from worker.stream.publisher import Publisher
 Outputs = dict[str, list[OutputRecord]]
 
 # `latest` has each post's latest verdict, which is `stale` if another model or policy made it.
-# `partition` and `offset` are the post's, in the raw topic. `changes` has the verdicts to publish.
+# `partition` and `offset` are the post's, in the raw topic, and `route` is what `_route` gives.
+# `changes` has the verdicts to publish.
 _SCHEMA = """
 CREATE TABLE latest (
-    id TEXT PRIMARY KEY, logged_in, logged_at, partition, offset, queues, stale, in_period,
+    id TEXT PRIMARY KEY, logged_in, logged_at, partition, offset, route, stale, in_period,
     scored DEFAULT 0
 ) WITHOUT ROWID;
 CREATE VIEW due AS SELECT * FROM latest WHERE stale AND in_period;
-CREATE TABLE changes (id, partition, offset, queues, output);
+CREATE TABLE changes (id, partition, offset, route, output);
 """
 # A post's verdicts share a partition unless the topic has grown. Only then do their times decide.
 _KEEP_LATEST = """
 INSERT INTO latest VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE
-SET (logged_in, logged_at, partition, offset, queues, stale, in_period) = (
-    excluded.logged_in, excluded.logged_at, excluded.partition, excluded.offset, excluded.queues,
+SET (logged_in, logged_at, partition, offset, route, stale, in_period) = (
+    excluded.logged_in, excluded.logged_at, excluded.partition, excluded.offset, excluded.route,
     excluded.stale, in_period OR excluded.in_period
 )
 WHERE excluded.logged_in = logged_in OR excluded.logged_at >= logged_at
@@ -105,7 +106,7 @@ class Rescoring:
             state: tuple[Any, ...] = None, None, None, False  # That of a deleted post.
             if verdict:
                 stale = (verdict.model, verdict.policy) != current
-                state = *place_of(verdict, self._settings), _as_text(verdict.queues), stale
+                state = *place_of(verdict, self._settings), _route(verdict), stale
                 if timestamp >= newest_at:
                     newest, newest_at = verdict, timestamp
             in_period = timestamp <= self._until
@@ -118,10 +119,15 @@ class Rescoring:
 
     def _check_policy(self, newest: Verdict | None) -> None:
         """Refuse to go on without the workers' policy, which may be what withholds the text."""
-        name = newest and newest.policy.rpartition("@")[0]
-        if name and name != Rules().name and not self._settings.policy:
+        if self._settings.policy or not newest:
+            return
+        name = newest.policy.rpartition("@")[0]
+        # A file may be named `default` too. Under the same model, its hash then gives it away.
+        same_model = newest.model == self._classifier.bundle.id
+        other_rules = same_model and newest.policy != self._classifier.policy.id
+        if name not in ("", Rules().name) or other_rules or newest.text is None:
             raise SettingsError(
-                f"the workers use the policy '{name}', and this command was given none: "
+                f"the workers use the policy {newest.policy}, and this command was given none: "
                 "set POSTSIEVE_POLICY or --policy to its file"
             )
 
@@ -129,23 +135,23 @@ class Rescoring:
         """Score the records that `due` points to, and add those that change to `changes`."""
         due = [each for record in records if (each := self._if_due(database, record))]
         verdicts = self._classifier.classify_each([post for _, post, _ in due])
-        for (record, _, old_queues), verdict in zip(due, verdicts, strict=True):
+        for (record, _, old_route), verdict in zip(due, verdicts, strict=True):
             if isinstance(verdict, BadPostError):
                 continue
             self._result.scored += 1
             database.execute("UPDATE latest SET scored = 1 WHERE id = ?", [verdict.id])
-            if (queues := _as_text(verdict.queues)) != old_queues:
+            if (route := _route(verdict)) != old_route:
                 output = pickle.dumps(OutputRecord.of(verdict, record.headers))
-                change = verdict.id, record.partition, record.offset, queues, output
+                change = verdict.id, record.partition, record.offset, route, output
                 database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", change)
 
     def _if_due(self, database: Connection, record: Any) -> tuple[Any, Post, str] | None:
-        """Return a record with its post and old queues if it is to be scored. Apply a deletion."""
+        """Return a record with its post and old route if it is to be scored. Apply a deletion."""
         place = record.partition, record.offset
         with suppress(BadPostError):
             post = self._format.read(record.value, source_of(record))
             if isinstance(post, Post):
-                query = "SELECT queues FROM due WHERE id = ? AND partition = ? AND offset = ?"
+                query = "SELECT route FROM due WHERE id = ? AND partition = ? AND offset = ?"
                 found = database.execute(query, (post.id, *place)).fetchone()
                 return (record, post, found[0]) if found else None
             if post.is_deletion and (post_id := self._format.deleted_id(record.key, record.value)):
@@ -160,19 +166,19 @@ class Rescoring:
     def _batches(self, database: Connection) -> Iterator[tuple[Outputs, list[OutputRecord]]]:
         """Count the changes, and yield them: by the queues that they newly reach, and all."""
         changes = database.execute(
-            "SELECT p.queues, c.queues, c.output "
+            "SELECT p.route, c.route, c.output "
             "FROM changes c CROSS JOIN due p USING (id, partition, offset)"
         )
         while rows := changes.fetchmany(_PUBLISHED_AT_ONCE):
             queued: Outputs = defaultdict(list)
             outputs = [pickle.loads(output) for _, _, output in rows]
-            for (old_queues, new_queues, _), output in zip(rows, outputs, strict=True):
-                old, new = set(json.loads(old_queues)), set(json.loads(new_queues))
+            for (*routes, _), output in zip(rows, outputs, strict=True):
+                old, new = (set(json.loads(route)["queues"]) for route in routes)
+                self._result.changed += old != new
                 self._result.gained.update(new - old)
                 self._result.lost.update(old - new)
                 for topic in new - old:
                     queued[topic].append(output)
-            self._result.changed += len(rows)
             yield queued, outputs
 
     def _prepare_topics(self) -> int:
@@ -202,5 +208,7 @@ class Rescoring:
                 await asyncio.wait_for(publisher.stop(), 5)
 
 
-def _as_text(queues: list[str]) -> str:
-    return json.dumps(sorted(queues))
+def _route(verdict: Verdict) -> str:
+    """Return a verdict's queues as JSON, with the rate that weights it if it was audited."""
+    audit = verdict.sample_rate if verdict.reason == "audit" else None
+    return json.dumps({"queues": sorted(verdict.queues), "audit": audit})

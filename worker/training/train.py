@@ -40,7 +40,10 @@ def train(
     `init` is a network to fine-tune. `correction.adapt` is the safer way to build on a model.
     """
     if recipe.kind == "correction":
-        raise SettingsError("this recipe adapts a model: name one, as in --init default")
+        raise SettingsError(
+            "this recipe adapts a model: name one, as in --init default, or to train a new "
+            "model give another recipe, such as linear"
+        )
     check_writable(out)
     if init:
         init = network_of(init)

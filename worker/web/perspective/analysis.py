@@ -1,9 +1,9 @@
 """`comments:analyze`, which scores a comment and its sentences."""
 
+from collections.abc import Collection
 from typing import Any
 
 from worker.records import Post, Verdict
-from worker.scorers.manifest import Manifest
 from worker.web.batcher import Batcher
 from worker.web.classify import MAX_POSTS
 from worker.web.perspective.attributes import Attribute, find_attribute
@@ -38,10 +38,12 @@ class _Request(CommentRequest):
 async def analyze(body: bytes, batcher: Batcher) -> dict[str, Any]:
     """Answer one request. Raises a `Refusal` that holds Perspective's own error."""
     request, post = read_request(_Request, body)
-    wanted = _wanted(request, batcher.classifier.bundle.manifest)
+    model = batcher.classifier.bundle.manifest
+    _wanted(request, model.harms, model.categories)  # A bad request is refused unscored.
     spans = sentences(post.text, at_most=MAX_POSTS - 1 if request.span_annotations else 1)
     parts = [Post(text=span.text, lang=post.lang) for span in spans] if len(spans) > 1 else []
     whole, *of_parts = await batcher.classify([post], parts=parts)
+    wanted = _wanted(request, whole.harms, whole.scores)  # A reload may have changed the model.
     # A detected language may be wrong, and some clients take any error for a score of zero.
     if post.lang and whole.lang_supported is False and wanted:
         if not request.drop_unsupported_attributes:
@@ -57,14 +59,16 @@ async def analyze(body: bytes, batcher: Batcher) -> dict[str, Any]:
     )
 
 
-def _wanted(request: _Request, model: Manifest) -> dict[str, tuple[Attribute, float]]:
+def _wanted(
+    request: _Request, harms: Collection[str], categories: Collection[str]
+) -> dict[str, tuple[Attribute, float]]:
     """Return the attributes to score, each with the lowest score that is to be returned."""
     if not (asked := request.requested_attributes):
         raise invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
     wanted = {}
     for name, parameters in asked.items():
         optional = name == _OPTIONAL_ATTRIBUTE and len(asked) > 1
-        if attribute := find_attribute(name, model):
+        if attribute := find_attribute(name, harms, categories):
             wanted[name] = attribute, (parameters and parameters.score_threshold) or 0.0
         elif not (optional or request.drop_unsupported_attributes):
             raise unknown_attribute(name)

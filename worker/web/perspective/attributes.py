@@ -1,9 +1,8 @@
 """Perspective's attributes, and where each is found in a verdict."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from worker.records import Verdict
-from worker.scorers.manifest import Manifest
 
 Attribute = Callable[[Verdict], float]
 
@@ -20,14 +19,16 @@ HARMS = {
 _CATEGORIES = {"IDENTITY_ATTACK": "HATE", "INSULT": "OFFN", "PROFANITY": "PRFN"}
 
 
-def find_attribute(name: str, model: Manifest) -> Attribute | None:
-    """Return the function that reads an attribute from a verdict, if the model can answer it."""
+def find_attribute(
+    name: str, harms: Collection[str], categories: Collection[str]
+) -> Attribute | None:
+    """Return the function that reads an attribute from a verdict, if these outputs answer it."""
     harm, category = HARMS.get(name, ""), _CATEGORIES.get(name, "")
     if name == TOXICITY:
         return lambda verdict: verdict.score
-    if harm in model.harms:
+    if harm in harms:
         return lambda verdict: verdict.harms[harm]
-    if category in model.categories:
+    if category in categories:
         # A category's score is conditional on HOF, and an attribute's is not.
         return lambda verdict: verdict.score * verdict.scores[category]
     return None
