@@ -297,3 +297,12 @@ def test_the_csv_of_classify_is_weighted_like_the_verdicts(run, evaluate, verdic
     table = decisions(csv.DictReader(printed.splitlines()))
     assert {row["sample_rate"] for row in table} == {"1.0", "0.2"}
     assert evaluate(table)["figures"] == evaluate(decisions(verdicts[:400]))["figures"]
+
+
+def test_a_few_seconds_are_not_scaled_up_to_a_day(evaluate, verdicts):
+    rows = decisions(verdicts[:400], period="2027-01-01T00:00:00Z/2027-01-01T00:00:03Z")
+    found = evaluate(rows)
+    assert found["figures"][0]["missed_per_day"] is None
+    assert found["figures"][0]["missed_share"]
+    assert "under an hour" in str(found["caveats"])
+    assert evaluate(rows, "--per-day", "1000")["figures"][0]["missed_per_day"]

@@ -23,6 +23,7 @@ from worker.evaluation.intervals import NO, YES, Estimate, Floats
 from worker.inputs import Example, Sampling
 
 _BY_SCORE = "score", "near_miss", "audit"
+_FEWEST_DAYS = 1 / 24
 _UNQUEUED = Sampling(rate=None, reason=None, score=0, reported=True)
 
 
@@ -59,6 +60,11 @@ class Sample:
         """Whether the labelled rows alone stand for the whole stream."""
         return self.has_audit and not self.unreviewed
 
+    @property
+    def is_brief(self) -> bool:
+        """Whether the period is too short to say what a day brings, as that of a trial is."""
+        return self.days is not None and self.days < _FEWEST_DAYS
+
     def truth(self, row: int) -> Estimate:
         """Return the chance that a row is positive."""
         return self.unreviewed.get(row) or (YES if self.positive[row] else NO)
@@ -67,7 +73,7 @@ class Sample:
         """Return the posts a day that a weight of 1 stands for, from `per_day` or the period."""
         if per_day and self.has_audit and self.rows:
             return per_day / float(self.weights.sum())
-        return 1 / self.days if self.days else None
+        return 1 / self.days if self.days and not self.is_brief else None
 
 
 def weigh(examples: Sequence[Example], harm: str | None = None) -> Sample:

@@ -40,6 +40,8 @@ def caveats(sample: Sample) -> Iterator[str]:
             f"{sample.skipped:,} queued posts are in parts of a queue that nobody reviewed. Their "
             "share of abuse is inferred from their scores, and the intervals are wider for it."
         )
+    if sample.is_brief:
+        yield "The verdicts cover under an hour, so figures by the day need --per-day."
     if sample.before_audit:
         yield (
             f"{sample.before_audit:,} rows are left out, since their policy had no audit. "
