@@ -151,7 +151,7 @@ class DecisionJoin:
         rank = _Rank(matches, seen, bool(verdict.reason), recency)
         source, rate = str(verdict.source), _sample_rate(verdict)
         if kept := database.execute(_KEPT, [entry.id]).fetchone():
-            kept_source, kept_rate, kept_rank = *kept[:2], _Rank(*kept[2:])
+            kept_source, kept_rate, kept_rank = kept[0], kept[1], _Rank(*kept[2:])
             if verdict.source and source == kept_source:
                 wins, rank = (rate, rank) >= (kept_rate, kept_rank), max(rank, kept_rank)
                 database.execute(_RERANK, (*rank, entry.id))
