@@ -25,11 +25,13 @@ LEADERS = np.array([0, 0, 2])
         ["Nice. 🌸 ", "Next"],
         ["you 🐒 there"],
         ["go home ", "🌸🌸🌸🌸 ", "and rest"],
+        ["la la la la la ", "go home ", "ho ho ho ho ho ho"],
+        ["it is so so so so good"],
         ["... ", "what"],
         [""],
     ],
 )
-def test_sentences_end_at_stops_line_breaks_and_rows_of_emoji(sentences):
+def test_sentences_end_at_stops_line_breaks_and_rows_of_emoji_or_of_one_word(sentences):
     assert split_sentences(["first", "".join(sentences)]) == [["first"], sentences]
 
 
@@ -56,6 +58,11 @@ def test_what_takes_two_sentences_to_say_is_found_among_many():
     text = "kind. " * 50 + "bad. bad. " + "kind. " * 50
     assert scorer(diluted, window=40).score([text]).logits[0, 0] == 5
     assert scorer(diluted, window=40, run=1).score([text]).logits[0, 0] == 2
+
+
+def test_abuse_inside_an_endless_sentence_is_read_with_little_around_it():
+    text = "kind and " * 50 + "bad bad" + " and kind" * 50
+    assert scorer(diluted, window=64).score([text]).logits[0, 0] >= 3
 
 
 def test_without_sentences_a_post_is_read_whole():

@@ -12,6 +12,7 @@ from worker import Classifier, metrics
 from worker.errors import ModelError
 from worker.scorers import load_scorer
 from worker.scorers.bundle import Bundle
+from worker.scorers.cascade import Cascade
 from worker.scorers.embeddings.hub import HubModel
 from worker.scorers.outputs import probabilities
 from worker.settings import Settings
@@ -98,3 +99,40 @@ def test_a_cascade_carries_its_first_stage_and_takes_no_other(stages, bundle, ou
     shutil.copytree(bundle("linear"), out / "first-stage", dirs_exist_ok=True)
     with pytest.raises(ModelError, match="on top of another"):
         Classifier.load(out)
+
+
+def with_second_stage(stages, logit, seen):
+    """Return the cascade with a second stage that gives every passage one logit."""
+
+    def second(passages, first):
+        seen.extend(passages)
+        return np.full_like(first, logit)
+
+    first, both = map(Bundle.open, stages)
+    return Cascade(load_scorer(first, Settings()), first.manifest, second, both.manifest)
+
+
+def test_each_doubtful_sentence_goes_on_until_a_post_has_used_its_share(stages):
+    seen = []
+    cascade = with_second_stage(stages, -9, seen)
+    cleared = cascade.score(["you vermin. " * 5]).logits[0, 0]
+    assert seen.count("you vermin.") == 5
+    seen.clear()
+    # What is left over keeps the first stage's score.
+    assert cascade.score(["you vermin. " * 5000]).logits[0, 0] > cleared + 3
+    assert 0 < len(seen) <= 24
+
+
+def test_evidence_for_the_second_stages_flag_is_what_had_the_post_passed_on(stages):
+    cascade, text = with_second_stage(stages, 9, []), "the bus was vermin today"
+    [spans] = cascade.score([text]).explain(np.array([0]), np.array([0.0]))
+    heaviest = max(spans, key=lambda span: span["weight"])
+    assert text[heaviest["start"] : heaviest["end"]] == "vermin"
+
+
+@pytest.mark.parametrize("word", ["sooo", "s l o w"])
+def test_the_second_stage_may_raise_a_disguised_part_but_not_lower_it(stages, word):
+    texts = [f"the bus was vermin {word}", "the bus was vermin so"]
+    low, high = (with_second_stage(stages, n, []).score(texts).logits[:, 0] for n in (-9, 9))
+    assert low[0] > low[1] + 3
+    assert high[0] > low[0] + 3

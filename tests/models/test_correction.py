@@ -152,7 +152,7 @@ def test_words_in_the_same_sentence_neither_dilute_a_correction_nor_add_up(old, 
         "you zorblat",
         "you zorblat the bus was late again today",
         "you darn",
-        "you" + " darn" * 9,
+        "you" + " darn" * 4,
     ]
     before, after = (model._scorer.score(texts).logits[:, 0] for model in (old, new))
     short, long, once, often = after - before

@@ -1,7 +1,10 @@
 """A cascade: a cheap model scores every part of a post, and a costly one the doubtful parts."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +19,9 @@ from worker.text import running_text
 
 SecondStage = Callable[[Sequence[str], Logits], Logits]
 
-_MOST_PARTS = 4  # of one post go on, so that no post can keep the second stage for long.
+# So much of one post goes on at most, so that no post can keep the second stage for long.
+_MOST_PARTS, _MOST_CHARACTERS = 24, 2000
+_STRETCHED_OR_SPACED = re.compile(r"(?i)([a-vx-z])\1\1|(?:\b[a-z][ .]){3}[a-z]\b")
 
 
 class Cascade:
@@ -44,32 +49,50 @@ class Cascade:
         for column, (before, after) in enumerate(self._calibrations):
             logits[:, column] = before.onto(after, own[:, column])
 
-        sent = self._doubtful(scored)
-        cleaned = running_text(scored.passages(sent), self._manifest.preprocessing)
-        sent = sent[np.array([bool(each) for each in cleaned], np.bool_)]
-        if len(sent):
-            window = self._manifest.parts.window
-            better = self._second([each[:window] for each in cleaned if each], own[sent])
+        sent, passages, disguised = self._doubtful(scored)
+        if passages:
+            better = self._second(passages, own[sent])
             blended = self._stage.blend(own[sent], better)
-            logits[sent] = np.where(np.isnan(better), logits[sent], blended)
+            # The first stage reads disguised words best, so it is not talked down on those.
+            stands = np.isnan(better) | (disguised[:, None] & (blended < logits[sent]))
+            logits[sent] = np.where(stands, logits[sent], blended)
         metrics.CASCADE.labels("1").inc(len(texts))
         metrics.CASCADE.labels("2").inc(len(np.unique(scored.parts.owners[sent])))
 
         def evidence(parts: Rows, floors: NDArray[np.float64], column: int) -> list[list[Span]]:
-            # The first stage finds the words, until it has lost the margin of the final decision.
-            margins = logits[parts, column] - floors
-            return scored.evidence(parts, own[parts, column] - margins, column)
+            # The first stage takes words out until the final decision would be another: its share
+            # of the blend has lost the margin, or the part would no longer have been passed on.
+            first, margins = own[parts, column], logits[parts, column] - floors
+            lowest = first - margins / max(self._stage.share, 1e-3)
+            lowest = np.maximum(lowest, self._band[0]) if column == 0 else first - margins
+            alone = self._calibrations[column][1].onto(self._calibrations[column][0], floors)
+            return scored.evidence(parts, np.where(np.isin(parts, sent), lowest, alone), column)
 
         return replace(scored, parts=replace(scored.parts, logits=logits), evidence=evidence)
 
-    def _doubtful(self, scored: Scored) -> Rows:
-        """Return the highest parts in the band, of the posts that have no part above it."""
+    def _doubtful(self, scored: Scored) -> tuple[Rows, list[str], NDArray[np.bool_]]:
+        """Return the highest parts in the band, of the posts that have none above it.
+
+        Also returns their cleaned texts, and whether each has a stretched or spaced word.
+        """
         low, high = self._band
         owners, own = scored.parts.owners, scored.parts.logits[:, 0]
         inside = np.flatnonzero((own >= low) & (scored.logits[owners, 0] <= high))
         inside = inside[np.lexsort((-own[inside], owners[inside]))]
-        ranks = np.arange(len(inside)) - np.searchsorted(owners[inside], owners[inside])
-        return inside[ranks < _MOST_PARTS]
+        inside = inside[_before(owners[inside], np.ones(len(inside))) < _MOST_PARTS]
+        written = scored.passages(inside)
+        cleaned = running_text(written, self._manifest.preprocessing)
+        passages = [each[: self._manifest.parts.window] for each in cleaned]
+        lengths = np.array([len(each) for each in passages])
+        kept = (lengths > 0) & (_before(owners[inside], lengths) < _MOST_CHARACTERS)
+        disguised = np.array([bool(_STRETCHED_OR_SPACED.search(t)) for t in written], np.bool_)
+        return inside[kept], list(compress(passages, kept)), disguised[kept]
+
+
+def _before(owners: Rows, sizes: NDArray[Any]) -> NDArray[Any]:
+    """For each item, sum the sizes of its owner's earlier items. Owners are sorted."""
+    earlier = sizes.cumsum() - sizes
+    return np.asarray(earlier - earlier[np.searchsorted(owners, owners)])
 
 
 def _by_column(manifest: Manifest) -> list[Calibration]:

@@ -19,6 +19,7 @@ Rows = NDArray[np.intp]
 Logits = NDArray[np.float32]
 
 _SUSPECT = -2.0  # A logit: a score of about 0.12.
+_NARROWER, _NARROWEST = 4, 16  # A piece of under 16 is too short to judge.
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,7 @@ def score_parts(
 
     `sentences` are in order and none is empty; `owners` says which text each is from.
     """
-    stride = parts.window - parts.window // (2 if parts.sentences else 10)
-    windows, sources = sentences.windows(parts.window, stride)
+    windows, sources = _windows(sentences, parts)
     firsts = np.flatnonzero(np.diff(owners, prepend=-1))
     lasts = np.flatnonzero(np.diff(owners, append=-1))
     wholes, whole_owners = _joined(sentences, owners, firsts, lasts, parts.window)
@@ -66,6 +66,21 @@ def score_parts(
     return PartLogits(
         np.concatenate([found.owners, run_owners]), spans + runs, np.vstack([logits, forward(runs)])
     )
+
+
+def _windows(sentences: Slices, parts: Parts) -> tuple[Slices, Rows]:
+    """Cover the sentences with windows, and say which sentence each is from.
+
+    A sentence of over two windows is often padding with abuse inside, so it gets narrow ones too.
+    """
+    if not parts.sentences:
+        return sentences.windows(parts.window, parts.window - parts.window // 10)
+    wide, sources = sentences.windows(parts.window, parts.window - parts.window // 2)
+    long, width = np.flatnonzero(sentences.lengths > 2 * parts.window), parts.window // _NARROWER
+    if not len(long) or width < _NARROWEST:
+        return wide, sources
+    narrow, theirs = sentences.take(long).windows(width, width - width // 2)
+    return wide + narrow, np.concatenate([sources, long[theirs]])
 
 
 def _joined(

@@ -1,11 +1,13 @@
 """Fine-tune a Hugging Face encoder, or adopt a Hugging Face classifier as it is."""
 
 import re
+from contextlib import nullcontext
 
 import numpy as np
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils.rnn import pad_sequence
 
 from worker.errors import SettingsError, needs_extra
@@ -54,7 +56,10 @@ def fit(recipe: TransformerRecipe, job: Job) -> Fitted:
     def batch_loss(rows: NDArray[np.intp]) -> torch.Tensor:
         ids = pad_sequence([sequences[row] for row in rows], True, padding)
         real = torch.arange(ids.shape[1]) < torch.from_numpy(lengths[rows, None])
-        vectors = network.encoder(ids.to(device), real.to(device))
+        network.train(recipe.dropout)
+        # On a CPU, the fused attention's backward pass takes a third of a step on short texts.
+        with sdpa_kernel(SDPBackend.MATH) if device == "cpu" else nullcontext():
+            vectors = network.encoder(ids.to(device), real.to(device))
         return loss_of(network.head(vectors), training[rows], job.outputs)
 
     logits = fit_network(
