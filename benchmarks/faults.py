@@ -1,4 +1,4 @@
-"""The long fault run: every kind of fault four times, in a seeded order, on default settings."""
+"""The long fault run: every kind of fault four times, in a seeded order, with the `fast` model."""
 
 import random
 import time
@@ -14,7 +14,8 @@ SEED, ROUNDS, POSTS_A_FAULT = 2, 4, 30_000
 def main() -> None:
     faults = random.Random(SEED).sample(FAULTS * ROUNDS, len(FAULTS) * ROUNDS)
     started = time.monotonic()
-    with apache_kafka() as (kafka, folder), Pipeline(kafka.address, folder, partitions=6) as p:
+    settings = {"partitions": 6, "model": "fast"}
+    with apache_kafka() as (kafka, folder), Pipeline(kafka.address, folder, **settings) as p:
         audit = Chaos(kafka, p, SEED).run(faults, posts_a_fault=POSTS_A_FAULT)
         print(f"{audit}\n{len(p.workers)} workers started, {time.monotonic() - started:.0f} s")
     counts = {

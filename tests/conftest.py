@@ -68,9 +68,16 @@ def kafka(needs_java, tmp_path_factory):
 
 @pytest.fixture
 def pipeline(kafka, tmp_path):
-    """Make a `Pipeline` on Apache Kafka, with topics and a group of its own."""
+    """Make a `Pipeline` on Apache Kafka, with topics and a group of its own.
+
+    Its model is `fast` unless a test names another, so that thousands of posts take little time.
+    """
     with ExitStack() as stack:
-        yield lambda **settings: stack.enter_context(Pipeline(kafka.address, tmp_path, **settings))
+
+        def make(model="fast", **settings):
+            return stack.enter_context(Pipeline(kafka.address, tmp_path, model=model, **settings))
+
+        yield make
 
 
 @pytest.fixture(scope="session")

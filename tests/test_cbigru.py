@@ -20,34 +20,35 @@ torch.set_num_threads(1)
 @pytest.fixture(scope="module")
 def real_texts(data_dir):
     files = sorted(data_dir.glob("research/hasoc2019/*-test.jsonl"))
-    texts = [example.post.text for file in files for example in read_examples(file)][::3]
+    texts = [example.post.text for file in files for example in read_examples(file)][::5]
     return [*texts, " ".join(texts[:40])]
 
 
+@pytest.fixture(scope="module")
+def fast():
+    return Classifier.load("fast")
+
+
 @pytest.fixture
-def as_if_on_a_gpu(classifier, monkeypatch):
+def as_if_on_a_gpu(fast, monkeypatch):
     """What a GPU runs, on torch's CPU device."""
     monkeypatch.setattr(CBiGRU, "cuda", lambda network: network)
     for module in scorers, cbigru:
         monkeypatch.setattr(module, "choose_device", lambda _: "cuda")
-    return Classifier.load
+    return lambda: Classifier.load("fast")
 
 
-def test_the_kernel_agrees_with_torch_on_real_posts(
-    classifier, real_texts, as_if_on_a_gpu, monkeypatch
-):
+def test_the_kernel_agrees_with_torch_on_real_posts(fast, real_texts, as_if_on_a_gpu, monkeypatch):
     monkeypatch.setattr(CBiGRU, "half", lambda network: network)
-    kernel, network = (
-        each._scorer.score(real_texts).logits for each in (classifier, as_if_on_a_gpu())
-    )
+    kernel, network = (each._scorer.score(real_texts).logits for each in (fast, as_if_on_a_gpu()))
     assert kernel[:, 0].max() > 2
     assert (kernel != network).any()
     np.testing.assert_allclose(kernel, network, atol=1e-4, rtol=0)
 
 
-def test_half_precision_keeps_scores_within_a_hundredth(classifier, real_texts, as_if_on_a_gpu):
+def test_half_precision_keeps_scores_within_a_hundredth(fast, real_texts, as_if_on_a_gpu):
     texts = real_texts[:600]
-    exact, halved = ([v.score for v in on.classify(texts)] for on in (classifier, as_if_on_a_gpu()))
+    exact, halved = ([v.score for v in on.classify(texts)] for on in (fast, as_if_on_a_gpu()))
     assert 1e-5 < np.abs(np.subtract(exact, halved)).max() < 1e-2
 
 

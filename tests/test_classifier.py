@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from worker import Classifier, Post, Verdict
 from worker.errors import BadPostError, ModelError
 from worker.scorers import load_scorer
+from worker.scorers.outputs import output_width
 from worker.scorers.scored import Scored
 from worker.settings import Settings
 from worker.stream.sieve import Sieve
@@ -21,7 +22,7 @@ INSULT, HARMLESS = "You are a stupid idiot.", "The bus to the library leaves at 
 
 def test_strings_and_objects_get_verdicts_in_order(classifier):
     first, second, third = classifier.classify(
-        [INSULT, {"id": "7", "text": HARMLESS, "lang": "en-GB"}, {"text": "Salut", "lang": "fr"}]
+        [INSULT, {"id": "7", "text": HARMLESS, "lang": "en-GB"}, {"text": "Hej då", "lang": "sv"}]
     )
     assert (first.id, first.label, first.reason, first.queues) == (
         "0",
@@ -73,9 +74,11 @@ def test_a_lone_string_is_not_scored_letter_by_letter(classifier):
 
 
 def test_a_nan_never_passes_as_clean(classifier):
+    width = output_width(classifier.bundle.manifest.outputs)
+
     def score(texts):
         return Scored.of_whole_texts(
-            texts, np.array([[np.nan if "bad" in t else 0] * 4 for t in texts], np.float32)
+            texts, np.array([[np.nan if "bad" in t else 0] * width for t in texts], np.float32)
         )
 
     shaky = Classifier(classifier.bundle, SimpleNamespace(score=score), classifier.policy)

@@ -147,7 +147,7 @@ def test_dev_makes_the_topics_and_leaves_no_process(needs_java, needs_redis, tmp
         eventually(lambda: "Kafka is ready" in dev.output())
         children = psutil.Process(dev.process.pid).children()
         assert sorted(child.name()[:4] for child in children) == ["java", "redi"]
-        assert dev.output().count("made topic posts.") == 5
+        assert dev.output().count("made topic posts.") == 6
         assert f"port {port} is taken" in postsieve("dev", "--port", port).stderr
         dev.process.send_signal(signal.SIGINT)
         assert dev.process.wait(60) == 0

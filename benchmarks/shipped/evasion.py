@@ -30,6 +30,7 @@ _WORDS = [
     "sunshine",
     "blessings",
 ]
+_FILLER = ["in", "for", "with", "chair", "door", "yellow", "lake", "run", "good", "week", "book"]
 _DECLARED = "en", "de", "hi", "hi-Latn", "fr", "eng", "zz"
 
 
@@ -49,7 +50,10 @@ _LONG: dict[str, Padding] = {
     "2,000 emoji after it": lambda text, chance: (
         f"{text} {''.join(chance.choices('🌸🌼🌷', k=2000))}"
     ),
-    "2,000 filler words around it": lambda text, _: f"{'la ' * 1000}{text}{' la' * 1000}",
+    "one word 2,000 times around it": lambda text, _: f"{'la ' * 1000}{text}{' la' * 1000}",
+    "400 random words around it": lambda text, chance: " ".join(
+        [*chance.choices(_FILLER, k=200), text, *chance.choices(_FILLER, k=200)]
+    ),
 }
 _PADDINGS: dict[str, Padding] = {
     "kind sentences around it": _between_sentences,

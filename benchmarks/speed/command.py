@@ -11,7 +11,6 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from benchmarks.rig import Posts, data_folder, mixed_posts, ordinary_posts
-from benchmarks.speed import shipped_network
 from benchmarks.speed.cost import Cost
 from benchmarks.speed.sheet import Sheet, figure
 
@@ -79,5 +78,5 @@ def training(sheet: Sheet, folder: Path) -> dict[str, Cost]:
         f"`train {option} {value}`, {len(lines):,} posts": postsieve(
             "train", file, option, value, "--out", folder / value
         )
-        for option, value in (("--recipe", "linear"), ("--init", shipped_network()))
+        for option, value in (("--recipe", "linear"), ("--init", "default"))
     }

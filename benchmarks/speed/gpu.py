@@ -5,7 +5,6 @@ import torch
 
 from benchmarks.peers.padded import Padded
 from benchmarks.rig import mixed_posts
-from benchmarks.speed import shipped_network
 from benchmarks.speed.cost import timed
 from benchmarks.speed.sheet import Sheet
 from worker import Classifier
@@ -24,7 +23,7 @@ def run(sheet: Sheet) -> None:
 
 def measure(sheet: Sheet, device: str) -> None:
     texts = [post["text"] for post in sheet.sample(mixed_posts(), 65_536)]
-    table, model = sheet.costs("gpu", "mixed posts on a GPU", "batch"), shipped_network()
+    table, model = sheet.costs("gpu", "mixed posts on a GPU", "batch"), "fast"
     padded = Padded(device)
     ids = padded.ids(texts)
     cpu, gpu = (Classifier.load(model, settings=Settings(device=d)) for d in ("cpu", device))

@@ -16,6 +16,7 @@ from models.teacher.written import Group, read_groups
 
 _SHORT = 130  # characters
 _HARMLESS = 0.03
+_PADDED_ODDS = 2.5
 _STOPS = re.compile(r"[.!?।\n]+")
 
 
@@ -58,7 +59,13 @@ def padded(
             )
             before, after = (filler * chance.randint(0, 12) for _ in range(2))
             parts = before + parts + after
-        yield replace(post, text=" ".join(parts), weight=1)
+        yield replace(post, text=" ".join(parts), label=_surer(post.label or 0), weight=1)
+
+
+def _surer(label: float) -> float:
+    """Raise the odds of padded abuse, so that a post near a threshold stays above it."""
+    odds = _PADDED_ODDS if label >= 0.4 else 1
+    return round(odds * label / (odds * label + 1 - label), 3)
 
 
 def swapped(plan: Plan, posts: Sequence[Labelled]) -> Iterator[Labelled]:
@@ -88,6 +95,34 @@ def misspelt(posts: Sequence[Labelled], share: float) -> Iterator[Labelled]:
             plain = re.sub("[À-ſ]", lambda letter: anyascii(letter[0]), post.text)
             text = plain if plain != post.text else re.sub("[a-z]{4,}", doubled, post.text)
             yield replace(post, text=text, weight=0.7)
+
+
+def with_strange_words(posts: Sequence[Labelled], share: float) -> Iterator[Labelled]:
+    """Yield posts with made-up words and hashtags, and those alone, which are harmless.
+
+    In real posts an unknown word is often a misspelt insult, so a model comes to suspect them all.
+    """
+    chance = random.Random(0)
+    short = [post for post in posts if len(post.text) <= _SHORT]
+    harmless = " ".join(post.text for post in short if (post.label or 0) <= _HARMLESS)
+    words = sorted(set(re.findall(r"\b[A-Za-z]{3,9}\b", harmless)))
+
+    def strange() -> str:
+        first, second = chance.choices(words, k=2)
+        spliced = first[: chance.randint(2, 5)] + second[-chance.randint(2, 5) :]
+        return chance.choice([spliced, spliced, f"#{first.title()}{second.title()}"])
+
+    for post in short:
+        if chance.random() > share:
+            continue
+        added = [strange() for _ in range(chance.randint(1, 3))]
+        if chance.random() < 0.25:
+            yield Labelled(" ".join(added), post.lang, _HARMLESS, dict.fromkeys(post.harms, 0))
+            continue
+        parts = post.text.split()
+        for word in added:
+            parts.insert(chance.choice([len(parts), chance.randint(0, len(parts))]), word)
+        yield replace(post, text=" ".join(parts), weight=1)
 
 
 def with_rude_emoji(plan: Plan, posts: Sequence[Labelled]) -> Iterator[Labelled]:

@@ -1,19 +1,26 @@
 """Choose the real and written text that the students learn from, and have the teacher label it."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from models.teacher.open_sets import LONGEST, read_set
 from models.teacher.plan import Plan
 from models.teacher.posts import Labelled
 from models.teacher.teacher import Teacher
 from models.teacher.written import read_written, without_suite_cases
+from worker.scorers.scored import Scorer
 from worker.text import split_sentences
 
 _VARIANTS = 5  # of each written line
 _DOUBT = 0.02  # A written label is not quite certain.
 _WRITTEN_WEIGHT = 2.5
+_MISTAKEN = -0.8  # A logit: a score of about 0.3.
+_MISTAKES_A_POST = 2
+_HARMLESS_TRUST = 0.75
 
 
 def real_passages(plan: Plan, name: str) -> list[Labelled]:
@@ -40,7 +47,32 @@ def taught_real(plan: Plan, teacher: Teacher, names: Sequence[str]) -> Iterator[
     posts = [(post, plan.recipe.sets[name]) for name in names for post in real_passages(plan, name)]
     answers = teacher.label([post for post, _ in posts], plan.recipe.harm_offsets)
     for (post, own), taught in zip(posts, answers, strict=True):
-        yield _blended(post, taught, own.trust)
+        weight = post.weight * (own.hof_weight if post.label == 1 else 1)
+        yield _blended(replace(post, weight=weight), taught, own.trust)
+
+
+def taught_mistakes(plan: Plan, teacher: Teacher, student: Scorer) -> Iterator[Labelled]:
+    """Yield the parts of long, harmless posts that a student takes for abuse: hard negatives.
+
+    A post is as bad as its worst part, so a long one has many chances of a false alarm.
+    """
+    found: dict[str, Labelled] = {}
+    for name, own in plan.recipe.sets.items():
+        harmless = (post for post in read_set(plan, name) if post.label == 0)
+        long = [post for post in harmless if len(post.text) > LONGEST][: own.searched]
+        if not long:
+            continue
+        scored = student.score([post.text for post in long])
+        owners, logits = scored.parts.owners, scored.parts.logits[:, 0]
+        order = np.argsort(-logits)[: np.count_nonzero(logits > _MISTAKEN)]
+        taken: Counter[int] = Counter()
+        for owner, text in zip(owners[order].tolist(), scored.passages(order), strict=True):
+            if len(text) <= LONGEST and taken[owner] < _MISTAKES_A_POST:
+                taken[owner] += 1
+                found[text] = Labelled(text, long[owner].lang, 0)
+    posts = list(found.values())
+    for post, taught in zip(posts, teacher.label(posts, plan.recipe.harm_offsets), strict=True):
+        yield _blended(post, taught, _HARMLESS_TRUST)
 
 
 def taught_written(plan: Plan, teacher: Teacher) -> Iterator[Labelled]:

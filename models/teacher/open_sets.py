@@ -11,7 +11,7 @@ from worker.training.recipe import PLACEHOLDERS
 
 LONGEST = 300  # characters. A longer post costs much, and its label says little of any one part.
 _PLACEHOLDER = re.compile(PLACEHOLDERS)
-# Threats and sexual harassment are rare, and the teacher should see all that there are.
+# Threats and sexual harassment are rare, and a model should see all that there are.
 _RARE, _RARE_ODDS = ("threat", "sexual"), 20
 
 
@@ -40,14 +40,17 @@ def read_set(plan: Plan, name: str) -> list[Labelled]:
     return posts
 
 
+def has_rare_harm(post: Labelled) -> bool:
+    return (post.label or 0) >= 0.5 and any(post.harms.get(harm, 0) >= 0.5 for harm in _RARE)
+
+
 def teacher_sample(plan: Plan, name: str) -> list[Labelled]:
     """Return the short, labelled posts of a set that the teacher learns from."""
     own, chance = plan.recipe.sets[name], random.Random(name)
 
     def turn(post: Labelled) -> float:
-        is_hof = (post.label or 0) >= 0.5
-        rare = is_hof and any(post.harms.get(harm, 0) >= 0.5 for harm in _RARE)
-        return chance.random() / (_RARE_ODDS if rare else own.hof_odds if is_hof else 1)
+        odds = own.hof_odds if (post.label or 0) >= 0.5 else 1
+        return chance.random() / (_RARE_ODDS if has_rare_harm(post) else odds)
 
     usable = [p for p in read_set(plan, name) if p.label is not None and len(p.text) <= LONGEST]
     chosen = sorted(usable, key=turn)[: own.teacher]

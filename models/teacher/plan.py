@@ -27,6 +27,8 @@ class OpenSet(Section):
     hof_odds: float = Field(1, description="How much likelier a HOF row is to be among them.")
     students: int | None = Field(None, description="How many rows the students get; None is all.")
     student_weight: float = 1
+    hof_weight: float = Field(1, description="How much more a missed HOF row costs a student.")
+    searched: int = Field(0, description="How many long, harmless rows are searched for mistakes.")
     trust: float = Field(0.35, description="The share of its own labels in the students' targets.")
 
 

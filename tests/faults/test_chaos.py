@@ -9,7 +9,8 @@ from worker.local.kafka import LocalKafka
 
 @pytest.fixture
 def chaos(needs_java, tmp_path):
-    with LocalKafka(tmp_path) as kafka, Pipeline(kafka.address, tmp_path, session_timeout=6) as own:
+    settings = {"session_timeout": 6, "model": "fast"}
+    with LocalKafka(tmp_path) as kafka, Pipeline(kafka.address, tmp_path, **settings) as own:
         yield Chaos(kafka, own, seed=1)
 
 

@@ -6,12 +6,14 @@ import pytest
 
 from models.teacher.plan import HERE, Plan, Recipe
 from models.teacher.posts import read_posts
-from models.teacher.steps import write_labelled, write_taught
+from models.teacher.steps import write_doubtful, write_labelled, write_mistakes, write_taught
 from models.teacher.teacher import Teacher
 from models.teacher.written import read_written
 from tests.models import toy
 from worker import Classifier
+from worker.scorers import load_scorer
 from worker.scorers.bundle import Bundle
+from worker.settings import Settings
 
 GERMAN = {"the": "der", "bus": "zug", "was": "war", "late": "spät", "today": "heute"}
 WRITTEN = {
@@ -24,6 +26,10 @@ def in_german(row):
     return row | {"text": " ".join(GERMAN.get(word, word) for word in row["text"].split())}
 
 
+def scorer_of(folder):
+    return load_scorer(Bundle.open(folder), Settings())
+
+
 @pytest.fixture(scope="module")
 def plan(tmp_path_factory):
     root = tmp_path_factory.mktemp("teacher")
@@ -32,7 +38,8 @@ def plan(tmp_path_factory):
     rows = [
         row | {"harms": {"zoology": float("vermin" in row["text"])}} for row in toy.posts(400, 5)
     ]
-    toy.write(root / "data/open/toy/en-train.jsonl", rows[:200])
+    long = {"id": "long", "text": "the bus was late. " * 20 + "you dimwit.", "label": "NOT"}
+    toy.write(root / "data/open/toy/en-train.jsonl", [*rows[:200], long])
     toy.write(root / "data/open/toy/de-train.jsonl", map(in_german, rows[200:]))
     toy.write(root / "data/suites/hatecheck/en.jsonl", [{"text": "Oh you lovely bus and so on."}])
     for lang, lines in WRITTEN.items():
@@ -45,7 +52,7 @@ def plan(tmp_path_factory):
         rude_emoji={"🖕": ["zoology"]},
         borrowed_words={"en": 2},
         glosses=[("en", "de", 30)],
-        sets={"toy/en": {"teacher": 150}, "toy/de": {"teacher": 150}},
+        sets={"toy/en": {"teacher": 150, "searched": 5}, "toy/de": {"teacher": 150}},
     )
     return Plan(recipe, root / "data", root / "written", root / "build")
 
@@ -83,6 +90,18 @@ def test_a_new_harm_goes_from_the_plan_through_the_teacher_to_a_student(
         (v.flagged, v.harms["zoology"] > 0.5, v.lang) for v in Classifier.load(out).classify(texts)
     ]
     assert found == [(True, True, "en"), (True, False, "de"), (False, False, "en")]
+
+    # The student flags one sentence of a long post that its raters passed, and is told so.
+    teacher, scorer = Teacher(Bundle.open(folder), plan.build, plan.build), scorer_of(out)
+    write_mistakes(plan, teacher, scorer)
+    mistakes = read_posts(plan.build / "mistakes.jsonl")
+    assert mistakes
+    assert all("dimwit" in post.text and post.label <= 0.25 for post in mistakes)
+    write_doubtful(plan, scorer)
+    doubtful, real = (read_posts(plan.build / f"{name}.jsonl") for name in ("doubtful", "real"))
+    assert all(post in doubtful for post in mistakes)
+    left_out = scorer.score([post.text for post in real if post not in doubtful]).logits[:, 0]
+    assert abs(left_out).min() > 2
 
     # A second build finds all that it needs among the kept answers.
     before = (plan.build / "real.jsonl").read_bytes()
