@@ -21,7 +21,8 @@ SecondStage = Callable[[Sequence[str], Logits], Logits]
 
 # So much of one post goes on at most, so that no post can keep the second stage for long.
 _MOST_PARTS, _MOST_CHARACTERS = 24, 2000
-_STRETCHED_OR_SPACED = re.compile(r"(?i)([a-vx-z])\1\1|(?:\b[a-z][ .]){3}[a-z]\b")
+# What word pieces cannot spell: a stretched word, a spaced one, and the rude gesture.
+_UNSPELLABLE = re.compile(r"(?i)([a-vx-z])\1\1|(?:\b[a-z][ .]){3}[a-z]\b|🖕")
 
 
 class Cascade:
@@ -73,7 +74,7 @@ class Cascade:
     def _doubtful(self, scored: Scored) -> tuple[Rows, list[str], NDArray[np.bool_]]:
         """Return the highest parts in the band, of the posts that have none above it.
 
-        Also returns their cleaned texts, and whether each has a stretched or spaced word.
+        Also returns their cleaned texts, and whether each has something `_UNSPELLABLE`.
         """
         low, high = self._band
         owners, own = scored.parts.owners, scored.parts.logits[:, 0]
@@ -85,7 +86,7 @@ class Cascade:
         passages = [each[: self._manifest.parts.window] for each in cleaned]
         lengths = np.array([len(each) for each in passages])
         kept = (lengths > 0) & (_before(owners[inside], lengths) < _MOST_CHARACTERS)
-        disguised = np.array([bool(_STRETCHED_OR_SPACED.search(t)) for t in written], np.bool_)
+        disguised = np.array([bool(_UNSPELLABLE.search(t)) for t in written], np.bool_)
         return inside[kept], list(compress(passages, kept)), disguised[kept]
 
 
