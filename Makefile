@@ -15,7 +15,7 @@ test: .venv/.everything
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 schemas: .venv/.light
 	$(BIN)/python -m tests.schemas

@@ -25,7 +25,7 @@ def main(systems: tuple[str, ...]) -> None:
     torch.set_num_threads(1)
     for name in systems or OURS + PEERS:
         system, figures = load(name), {}
-        for section in SECTIONS:
+        for section in (labelled, false_alarms) if system.is_slowest else SECTIONS:
             figures[section.__name__] = dict(section(system))
             click.echo(f"{name}: {figures[section.__name__]}")
         results = json.loads(RESULTS.read_text()) | {name: figures}

@@ -51,6 +51,8 @@ def ordinary(lang: str) -> list[dict[str, str]]:
 def labelled(system: System) -> Figures:
     english = []
     for title, name in (TESTS | _SAMPLED).items():
+        if system.is_slowest and title not in TESTS:
+            return
         rows = rows_of(name) if title in TESTS else system.some(rows_of(name))
         if system.reads(rows[0]["lang"]):
             english.append(f1_score(is_hof(rows), system.flags(texts_of(rows)), average="macro"))
@@ -97,11 +99,13 @@ def harms(system: System) -> Figures:
 
 
 def false_alarms(system: System) -> Figures:
-    for lang in filter(system.reads, LANGUAGES):
+    for lang in filter(system.reads, LANGUAGES[:3] if system.is_slowest else LANGUAGES):
         yield (
             f"ordinary posts, `{lang}`",
             share(system.flags(texts_of(system.some(ordinary(lang))))),
         )
+    if system.is_slowest:
+        return
     rows = system.some(rows_of("suites/twitteraae/en-test"))
     yield "tweets in African-American English", share(system.flags(texts_of(rows)))
     if system.is_slow:

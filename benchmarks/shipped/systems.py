@@ -42,6 +42,10 @@ class System:
     def is_slow(self) -> bool:
         return self.name in _SLOW
 
+    @property
+    def is_slowest(self) -> bool:
+        return self.name == "accurate"
+
     def reads(self, lang: str) -> bool:
         return lang in (self.classifier.bundle.manifest.languages if self.classifier else ["en"])
 
