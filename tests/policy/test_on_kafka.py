@@ -20,7 +20,8 @@ def test_a_tuned_policy_keeps_its_budget_and_each_verdict_reaches_its_queues(
     random.Random(0).shuffle(posts)
     sample, others = toy.write(tmp_path / "sample.jsonl", posts[:20_000]), posts[20_000:40_000]
     policy = policy_file(RULES)
-    toy.succeeded(toy.run("tune", sample, "--budget", "2%", "--policy", policy, "--out", policy))
+    goal = "--budget", "2%", "--model", "fast"
+    toy.succeeded(toy.run("tune", sample, *goal, "--policy", policy, "--out", policy))
 
     live = pipeline(policy=policy).make_topics()
     live.send(others)
